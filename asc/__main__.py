@@ -1,0 +1,3 @@
+from asc.cli.main import main
+
+main()

@@ -1,0 +1,100 @@
+"""Files that appear whole or not at all, and their digests."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from asc.base.errors import AscError
+
+_held: ContextVar[set[Path] | None] = ContextVar("held", default=None)
+
+#: Where long training may keep its state. The worker names a folder for the task's exact inputs.
+checkpoint_folder: ContextVar[Path | None] = ContextVar("checkpoint_folder", default=None)
+
+
+def draft_of(path: Path) -> Path:
+    # A fixed name, so that the next attempt reuses whatever a killed one left.
+    return path.with_name(f".{path.name}.draft")
+
+
+@contextmanager
+def hold_writes() -> Iterator[set[Path]]:
+    """Leave all that is written meanwhile as drafts, for the caller to rename into place."""
+    paths: set[Path] = set()
+    token = _held.set(paths)
+    try:
+        yield paths
+    except BaseException:
+        for path in paths:
+            draft_of(path).unlink(missing_ok=True)
+        raise
+    finally:
+        _held.reset(token)
+
+
+@contextmanager
+def atomic_write(path: Path, *, at_once: bool = False) -> Iterator[BinaryIO]:
+    """A stream that becomes `path` on success; `at_once` does so even within `hold_writes`."""
+    draft = draft_of(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with draft.open("wb") as stream:
+            yield stream
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+    held = _held.get()
+    if held is None or at_once:
+        draft.replace(path)
+    else:
+        held.add(path)
+
+
+def write_bytes(path: Path, content: bytes, *, at_once: bool = False) -> None:
+    with atomic_write(path, at_once=at_once) as stream:
+        stream.write(content)
+
+
+def write_text(path: Path, text: str, *, at_once: bool = False) -> None:
+    # File names need not be valid UTF-8, and they must survive the round trip.
+    write_bytes(path, text.encode(errors="surrogateescape"), at_once=at_once)
+
+
+def update_text(path: Path, text: str) -> bool:
+    """Write only if that changes the file, and say whether it did."""
+    changes = not path.exists() or read_text(path) != text
+    if changes:
+        write_text(path, text)
+    return changes
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def read_text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise AscError(f"{path} is damaged: {error}") from error
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+
+
+def value_digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

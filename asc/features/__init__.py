@@ -1,0 +1,1 @@
+"""From audio to matrices: decoding, filterbanks, cepstra, and the clips that hold them."""

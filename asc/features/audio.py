@@ -1,0 +1,106 @@
+"""wav.scp entries to mono samples at one rate, streamed so that length costs no memory."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+import numpy as np
+import soxr
+
+from asc.base.arrays import Floats
+from asc.features.audio_files import Audio, open_audio
+
+CHANNELS = ("mean", "left", "right")
+
+_OURS = re.compile(
+    r"(?:(?P<command>.*)\| )?asc wav --channel (?P<channel>mean|left|right)"
+    r"(?: --rate \d+)? (?P<path>(?:'[^']*'|\"'\"|[\w@%+=:,./-])+) \|"
+)
+
+
+@dataclass(frozen=True)
+class WavEntry:
+    """A file or a command, and which of its channels to take."""
+
+    source: str
+    is_command: bool = False
+    channel: str = "mean"
+
+    @classmethod
+    def parse(cls, entry: str) -> "WavEntry":
+        """Our own `asc wav` commands are recognised, so that they never pass through a shell."""
+        if ours := _OURS.fullmatch(entry):
+            source = ours["command"] or shlex.split(ours["path"])[0]
+            return cls(
+                source.strip() if ours["command"] else source,
+                bool(ours["command"]),
+                ours["channel"],
+            )
+        return cls(entry[:-1].strip(), is_command=True) if entry.endswith("|") else cls(entry)
+
+    def format(self, rate: int, *, kaldi_reads_it: bool) -> str:
+        """As an entry from which Kaldi gets what we get: one channel of 16-bit WAV at `rate`."""
+        if kaldi_reads_it and shlex.quote(self.source) == self.source:
+            return self.source
+        ours = f"asc wav --channel {self.channel} --rate {rate}"
+        if self.is_command:
+            return f"{self.source} | {ours} - |"
+        return f"{ours} {shlex.quote(self.source)} |"
+
+    def open(self) -> AbstractContextManager[Audio]:
+        return open_audio(self.source, is_command=self.is_command)
+
+
+def mix_and_resample(
+    audio: Audio, rate: int, channels: Sequence[str] = ("mean",)
+) -> Iterator[Floats]:
+    """Blocks of shape (samples, len(channels)) at `rate`."""
+    blocks = (_mix(block, channels) for block in audio.blocks)
+    if rate == audio.rate:
+        yield from blocks
+        return
+    resampler = soxr.ResampleStream(audio.rate, rate, len(channels))
+    yield from map(resampler.resample_chunk, blocks)
+    yield resampler.resample_chunk(np.empty((0, len(channels)), np.float32), last=True)
+
+
+def _mix(block: Floats, channels: Sequence[str]) -> Floats:
+    count = block.shape[1]
+    if count == len(channels) == 1:
+        return block
+    mixed = np.empty((len(channels), len(block)), np.float32)
+    for row, channel in zip(mixed, channels, strict=True):
+        # Column by column, which gives the same bits whichever other channels are asked for.
+        row[:] = block[:, min(1, count - 1) if channel == "right" else 0]
+        if channel == "mean":
+            for column in range(1, count):
+                row += block[:, column]
+            row /= count
+    return mixed.T
+
+
+def cut(blocks: Iterable[Floats], spans: Iterable[tuple[int, int | None]]) -> Iterator[Floats]:
+    """The rows [start, end) of a stream, for spans in order of their starts, in one pass.
+
+    Spans may overlap. One that runs past the stream's end comes out short.
+    """
+    remaining = iter(blocks)
+    held: list[Floats] = []
+    first = last = 0  # the rows that `held` covers
+    for start, end in spans:
+        while True:
+            while held and first + len(held[0]) <= start:
+                first += len(held.pop(0))
+            if (end is not None and last >= end) or (block := next(remaining, None)) is None:
+                break
+            held.append(block)
+            last += len(block)
+        offsets = np.cumsum([first, *map(len, held)])
+        parts = [
+            block[max(start - offset, 0) : None if end is None else max(end - offset, 0)]
+            for block, offset in zip(held, offsets, strict=False)
+        ]
+        parts = parts or [np.empty((0, len(CHANNELS)), np.float32)]
+        yield parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -1,0 +1,56 @@
+"""The training clips as a system sees them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from asc.base.arrays import Array, Floats, Ints
+
+#: An array for each clip: its features, its alignment, its transcript or its scores.
+Stream = Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class Clips:
+    """Streams are read clip by clip, so nothing here grows with the hours of audio."""
+
+    keys: Sequence[str]
+    labels: Ints  # numbered from 0 through the classes that occur
+    recordings: Ints  # numbered in natural order of their names
+    seconds: Floats
+    is_variant: Array  # a left or right channel of another clip
+    streams: Mapping[str, Stream]
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def classes(self) -> int:
+        return int(self.labels.max()) + 1
+
+    def read(self, stream: str, clip: int) -> Array:
+        return self.streams[stream][self.keys[clip]]
+
+    def each(self, stream: str) -> Iterator[Array]:
+        return (self.streams[stream][key] for key in self.keys)
+
+    def __getitem__(self, chosen: Array) -> "Clips":
+        """The clips that a mask or an array of indices chooses."""
+        rows = np.arange(len(self))[chosen]
+        return Clips(
+            [self.keys[row] for row in rows],
+            self.labels[rows],
+            self.recordings[rows],
+            self.seconds[rows],
+            self.is_variant[rows],
+            self.streams,
+        )
+
+    def with_streams(self, streams: Mapping[str, Stream]) -> "Clips":
+        return replace(self, streams={**self.streams, **streams})
+
+    def spread(self, seconds: float) -> "Clips":
+        """Evenly spaced clips that last about so long together: enough for means and variances."""
+        count = int(np.clip(np.ceil(seconds / self.seconds.mean()), 1, len(self)))
+        return self[np.linspace(0, len(self) - 1, count).astype(int)]

@@ -1,0 +1,1 @@
+"""One GMM-HMM engine: a GMM is a one-state HMM, and the rest are topologies."""

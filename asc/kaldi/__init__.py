@@ -1,0 +1,1 @@
+"""Kaldi's tables, data directories and models, as plain records of arrays."""

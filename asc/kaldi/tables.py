@@ -1,0 +1,147 @@
+"""Kaldi's tables: text tables of `key value` lines, archives, and the scp files that index them."""
+
+import gzip
+import re
+import subprocess
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+from asc.base.arrays import Array
+from asc.base.errors import AscError
+from asc.base.files import atomic_write, read_text, write_lines
+from asc.kaldi.objects import pack_object, read_object, read_word
+
+MAX_LINE = 100_000
+_ENTRY = re.compile(r"(?P<file>.*?)(?::(?P<offset>\d+))?(?:\[(?P<ranges>[\d:,]+)\])?", re.DOTALL)
+
+
+def read_table(path: Path, *, allow_empty_values: bool = False) -> dict[str, str]:
+    table: dict[str, str] = {}
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if not (words := line.split(None, 1)):
+            continue
+        if len(line) > MAX_LINE and path.name != "spk2utt":
+            raise AscError(f"{path}:{number}: the line is longer than {MAX_LINE} characters.")
+        if words[0] in table:
+            raise AscError(f"{path}:{number}: '{words[0]}' is listed twice.")
+        if len(words) == 1 and not allow_empty_values:
+            raise AscError(f"{path}:{number}: '{words[0]}' has nothing after it.")
+        table[words[0]] = words[1].strip() if len(words) == 2 else ""
+    return table
+
+
+def write_table(path: Path, table: Mapping[str, str]) -> None:
+    """In the order of the C locale, which for UTF-8 is the order of code points."""
+    write_lines(path, (f"{key} {table[key]}".rstrip() for key in sorted(table)))
+
+
+@contextmanager
+def command_output(command: str) -> Iterator[IO[bytes]]:
+    """All that a shell command wrote, once it is known to have succeeded."""
+    with tempfile.TemporaryFile() as output:
+        done = subprocess.run(
+            ["bash", "-o", "pipefail", "-c", command],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            check=False,
+        )
+        if done.returncode:
+            message = done.stderr.decode(errors="replace").strip()[-500:]
+            raise AscError(f"`{command.strip()}` failed with status {done.returncode}: {message}")
+        output.seek(0)
+        yield output
+
+
+@contextmanager
+def open_input(name: str) -> Iterator[IO[bytes]]:
+    """A file, a gzipped file, or a command that ends in `|`."""
+    with ExitStack() as stack:
+        if name.endswith("|"):
+            stream = stack.enter_context(command_output(name[:-1]))
+        else:
+            opened = gzip.open(name) if name.endswith(".gz") else open(name, "rb")  # noqa: SIM115
+            stream = cast(IO[bytes], stack.enter_context(opened))
+        try:
+            yield stream
+        except (AscError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise AscError(f"{name}: {error}") from error
+
+
+def read_archive(name: str | Path) -> Iterator[tuple[str, Array]]:
+    with open_input(str(name)) as stream:
+        while key := read_word(stream).decode(errors="replace"):
+            try:
+                value = read_object(stream)
+            except AscError as error:
+                raise AscError(f"entry '{key[:80]}': {error}") from error
+            yield key, value
+
+
+def write_archive(path: Path, entries: Iterable[tuple[str, Array]]) -> dict[str, str]:
+    """Write in binary, gzipped if the name ends in .gz, and return the archive's scp table."""
+    index = {}
+    with atomic_write(path) as file, ExitStack() as stack:
+        stream: IO[bytes] | gzip.GzipFile = file
+        if path.suffix == ".gz":
+            # No name and no time in the header: the same entries give the same bytes.
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 3, file, mtime=0))
+        for key, value in entries:
+            stream.write(f"{key} ".encode())
+            index[key] = f"{path}:{stream.tell()}"
+            stream.write(pack_object(value))
+    return index
+
+
+def split_entry(entry: str) -> tuple[str, str]:
+    """An scp entry's file, and the offset and ranges that follow it."""
+    match = _ENTRY.fullmatch(entry)
+    assert match is not None
+    return match["file"], entry[match.end("file") :]
+
+
+def read_entry(entry: str) -> Array:
+    """The value that an scp entry points at: `FILE[:OFFSET][[ROWS[,COLUMNS]]]` or `COMMAND |`."""
+    match = _ENTRY.fullmatch(entry)
+    assert match is not None
+    with open_input(match["file"]) as stream:
+        stream.seek(int(match["offset"] or 0))
+        value = read_object(stream)
+        return _take_ranges(value, match["ranges"]) if match["ranges"] else value
+
+
+def _take_ranges(matrix: Array, ranges: str) -> Array:
+    slices = []
+    for axis, bounds in enumerate(ranges.split(",")):
+        match = re.fullmatch(r"(\d+):(\d+)|:", bounds)
+        if match is None or axis >= matrix.ndim:
+            raise AscError(f"[{ranges}] is not a range of this entry")
+        first, last = int(match[1] or 0), int(match[2] or matrix.shape[axis] - 1)
+        # Kaldi lets a row range overshoot by three, since segment times are rounded.
+        if first > last or last >= matrix.shape[axis] + (3 if axis == 0 else 0):
+            raise AscError(f"[{ranges}] lies outside a matrix of shape {matrix.shape}")
+        slices.append(slice(first, last + 1))
+    return matrix[tuple(slices)]
+
+
+class IndexedArchive(Mapping[str, Array]):
+    """The values of an scp table, each read when it is asked for."""
+
+    def __init__(self, index: Mapping[str, str]) -> None:
+        self.index = index
+
+    def __getitem__(self, key: str) -> Array:
+        return read_entry(self.index[key])
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.index
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.index)
+
+    def __len__(self) -> int:
+        return len(self.index)
