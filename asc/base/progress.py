@@ -15,7 +15,7 @@ log = logging.getLogger("asc")
 #: Told the finished share of the outermost loop, so that the driver can show a job's progress.
 listener: ContextVar[Callable[[float], None] | None] = ContextVar("listener", default=None)
 
-_SECONDS_BETWEEN_LINES = 30
+SECONDS_BETWEEN_LINES = 30
 _notes: ContextVar[dict[str, list[float]] | None] = ContextVar("notes", default=None)
 
 
@@ -49,6 +49,6 @@ def track(items: Iterable[Item], total: int, what: str) -> Iterator[Item]:
         if tell and now - last_told > 1:
             tell(done / total)
             last_told = now
-        if now - last_line > _SECONDS_BETWEEN_LINES:
+        if now - last_line > SECONDS_BETWEEN_LINES:
             log.info("%s: %d of %d", what, done, total)
             last_line = now

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-
 #: Settings that may name a file or folder, relative to the user's shell.
 PATH_SETTINGS = ("corpus.feature_config", "embed.model")
 
@@ -41,11 +40,12 @@ class Corpus:
     )
     sample_rate: int = setting(0, "Hz. 0: the corpus's commonest, up to 48000.", 0, 384_000)
     channel_variants: bool = setting(True, "Train on left and right as well as on their average.")
-    clip_seconds: float = setting(10.0, "Anything over a minute is cut into such clips.", 0.1, 60)
+    clip_seconds: float = setting(10.0, "Anything over a minute is cut into such clips.", 0.1, 40)
     features: Literal["audio", "fbank", "mfcc", "other"] = setting(
         "audio", "For a Kaldi directory: compute from audio, or use its feats.scp, of this kind."
     )
     feature_config: str = setting("", "The fbank.conf or mfcc.conf that made those features.")
+    mirror: str = setting("", "Download archives from this URL, not from their publishers.")
     skip_bad: bool = setting(False, "As --skip-bad: go on without the clips that have problems.")
 
 
@@ -190,15 +190,15 @@ class Logmel:
 class Stats:
     """Stage 8: statistics of each band, into a linear classifier."""
 
-    shrinkage: float = setting(0.3, "Of the covariance towards its diagonal.", 1e-6, 1)
-    copies: int = setting(5, "Copies, each trained without one part of the recordings.", 2, 20)
+    shrinkage: float = setting(0.05, "Of the covariance towards its diagonal.", 1e-3, 1)
+    copies: int = setting(10, "Copies, each trained without one part of the recordings.", 2, 20)
 
 
 @dataclass(frozen=True)
 class Cnn:
     """Stage 8: a small convolutional network."""
 
-    steps: int = setting(1000, "Batches that each copy trains on.", 1)
+    steps: int = setting(800, "Batches a copy; fewer for minutes of audio, more past 10 hours.", 1)
     copies: int = setting(3, "Copies, each trained without one part of the recordings.", 2, 20)
 
 
@@ -209,8 +209,8 @@ class Embed:
     model: str = setting(
         "MIT/ast-finetuned-audioset-10-10-0.4593", "A Hugging Face name, or a local folder."
     )
-    shrinkage: float = setting(0.3, "Of the covariance towards its diagonal.", 1e-6, 1)
-    copies: int = setting(5, "Copies, each trained without one part of the recordings.", 2, 20)
+    shrinkage: float = setting(0.05, "Of the covariance towards its diagonal.", 1e-3, 1)
+    copies: int = setting(10, "Copies, each trained without one part of the recordings.", 2, 20)
 
 
 @dataclass(frozen=True)

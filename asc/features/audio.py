@@ -3,14 +3,20 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import soxr
 
-from asc.base.arrays import Floats
-from asc.features.audio_files import Audio, open_audio
+from asc.base.arrays import Array, Floats
+from asc.base.errors import AscError
+from asc.features.audio_files import MAX_CHANNELS, MAX_SAMPLE_RATE, Audio, check_samples, open_audio
+
+#: A file, or samples of shape (samples,) or (samples, channels).
+Sound = str | PathLike[str] | Array
 
 CHANNELS = ("mean", "left", "right")
 
@@ -44,13 +50,48 @@ class WavEntry:
         """As an entry from which Kaldi gets what we get: one channel of 16-bit WAV at `rate`."""
         if kaldi_reads_it and shlex.quote(self.source) == self.source:
             return self.source
-        ours = f"asc wav --channel {self.channel} --rate {rate}"
+        ours = f"asc wav --channel {self.channel}" + f" --rate {rate}" * bool(rate)
         if self.is_command:
             return f"{self.source} | {ours} - |"
         return f"{ours} {shlex.quote(self.source)} |"
 
     def open(self) -> AbstractContextManager[Audio]:
         return open_audio(self.source, is_command=self.is_command)
+
+
+@contextmanager
+def open_any(sound: Sound, rate: int | None) -> Iterator[Audio]:
+    if isinstance(sound, str | PathLike):
+        try:
+            with open_audio(str(Path(sound).absolute())) as audio:
+                yield audio
+        except AscError as error:
+            raise AscError(f"{sound}: {error}") from error
+        return
+    samples = np.asarray(sound)
+    if not rate or not 1000 <= rate <= MAX_SAMPLE_RATE:
+        raise AscError(f"samples need their rate, between 1000 and {MAX_SAMPLE_RATE} Hz.")
+    samples = samples[:, None] if samples.ndim == 1 else samples
+    if samples.ndim != 2 or not 0 < samples.shape[1] <= MAX_CHANNELS:
+        raise AscError(
+            f"samples have the shape (samples,) or (samples, channels), not {samples.shape}."
+        )
+    if samples.dtype.kind != "f" and samples.dtype not in (np.uint8, np.int16, np.int32):
+        raise AscError(f"samples are floats with full scale at 1, or PCM, not {samples.dtype}.")
+    yield Audio(
+        rate,
+        samples.shape[1],
+        False,
+        map(_as_floats, np.split(samples, range(2**18, len(samples), 2**18))),
+    )
+
+
+def _as_floats(block: Array) -> Floats:
+    floats = block.astype(np.float32)
+    if block.dtype.kind != "f":
+        floats = floats / 2 ** (8 * block.dtype.itemsize - 1) - (block.dtype.kind == "u")
+    check_samples(floats)
+    return floats
 
 
 def mix_and_resample(

@@ -20,6 +20,7 @@ from asc.base.errors import AscError
 from asc.kaldi.tables import command_output
 
 MAX_CHANNELS = 256
+MAX_HOURS = 1000
 MAX_SAMPLE_RATE = 768_000
 FFMPEG_SUFFIXES = frozenset(".m4a .aac .wma .amr .mp4 .m4v .mov .mkv .webm .avi .3gp".split())
 AUDIO_SUFFIXES = FFMPEG_SUFFIXES | frozenset(
@@ -94,6 +95,8 @@ def _open_file(path: str) -> IO[bytes]:
         return open(path, "rb")
     except OSError as error:
         raise AscError(f"cannot be opened: {error.strerror}") from error
+    except ValueError as error:
+        raise AscError(f"cannot be opened: {error}") from error
 
 
 @contextmanager
@@ -137,6 +140,8 @@ def _check_header(file: soundfile.SoundFile, has_length: bool) -> None:
         raise AscError(f"has {file.channels} channels; the limit is {MAX_CHANNELS}")
     if not 1000 <= file.samplerate <= MAX_SAMPLE_RATE:
         raise AscError(f"claims {file.samplerate} Hz; the limits are 1000 and {MAX_SAMPLE_RATE}")
+    if has_length and MAX_HOURS * 3600 * file.samplerate < file.frames < 2**60:
+        raise AscError(f"claims to last more than {MAX_HOURS} hours, which is the limit")
     for claimed, found in _SHORT_CHUNK.findall(file.extra_info) if has_length else ():
         is_streamed = file.format in ("WAV", "WAVEX", "AU") and int(claimed) >= _UNKNOWN_LENGTH
         if int(found) + 8 < int(claimed) and not is_streamed:

@@ -7,6 +7,9 @@ import numpy as np
 
 from asc.base.arrays import Array, Floats, Ints
 
+#: Seconds. Anything longer is cut for training, and scored in windows.
+LONGEST_CLIP = 60.0
+
 #: An array for each clip: its features, its alignment, its transcript or its scores.
 Stream = Mapping[str, Array]
 
@@ -54,3 +57,13 @@ class Clips:
         """Evenly spaced clips that last about so long together: enough for means and variances."""
         count = int(np.clip(np.ceil(seconds / self.seconds.mean()), 1, len(self)))
         return self[np.linspace(0, len(self) - 1, count).astype(int)]
+
+    def balanced_sample(self, seconds: float, rng: np.random.Generator) -> "Clips":
+        """At most about so long. Classes take turns, so that a small one loses nothing."""
+        turn = rng.random(len(self))
+        for label in range(self.classes):
+            own = np.flatnonzero(self.labels == label)
+            turn[own] += rng.permutation(len(own))
+        order = np.argsort(turn)
+        count = max(self.classes, int(np.searchsorted(np.cumsum(self.seconds[order]), seconds)) + 1)
+        return self[np.sort(order[:count])]

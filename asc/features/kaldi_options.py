@@ -64,3 +64,22 @@ def kaldi_features(kind: str, options: Mapping[str, Any]) -> Callable[[Floats], 
         return coefficients
 
     return mfcc
+
+
+def read_model_options(folder: Path) -> dict[str, Any]:
+    """What Kaldi's scripts do to a model's features, by its delta_opts and cmvn_opts."""
+    defaults: dict[str, dict[str, Any]] = {
+        "delta_opts": {"delta_window": 2, "delta_order": 2},
+        "cmvn_opts": {"norm_means": True, "norm_vars": False},
+    }
+    options = {}
+    for name, own in defaults.items():
+        path, types = folder / name, {key: type(value) for key, value in own.items()}
+        try:
+            words = " ".join(read_option_file(path)).split() if path.exists() else []
+            options |= own | parse_options(words, types)
+        except AscError as error:
+            raise AscError(f"{path}: {error}") from error
+    if not (0 < options["delta_window"] < 1000 and 0 <= options["delta_order"] < 10):
+        raise AscError(f"{folder / 'delta_opts'}: the window or the order is out of range.")
+    return options

@@ -7,6 +7,7 @@ from asc.base.errors import AscError
 from asc.base.files import read_json, read_text, write_json
 
 SOURCE_FILE = "source.json"
+HIGHEST_RATE = 48_000  # that a work directory takes up from its corpus
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,21 @@ class Source:
     def is_spectral(self) -> bool:
         """Whether neighbouring columns are neighbouring frequencies, in log energy."""
         return self.kind in ("audio", "fbank")
+
+    def require_audio(self) -> None:
+        if not self.rate:
+            raise AscError(
+                f"this model was trained on {self.kind} features, and doesn't know how they were "
+                "made, so it takes no audio. Give it features, or train with corpus.feature_config."
+            )
+
+    def require_features(self, dim: int | None = None) -> None:
+        if self.is_audio:
+            raise AscError("this model takes audio; it was not trained on anybody's features.")
+        if dim not in (None, self.dim):
+            raise AscError(
+                f"has {dim} dimensions, and the model takes {self.dim} {self.kind} features"
+            )
 
     @classmethod
     def read(cls, data_dir: Path) -> "Source":

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from asc.base.arrays import Floats
 from asc.base.errors import AscError
 from asc.base.settings import Settings
-from asc.features import logmel, statistics
+from asc.features import logmel
 from asc.features.filterbank import Cepstra, Filterbank
 from asc.features.source import Source
+from asc.features.statistics import Statistics
 
 Function = Callable[[Floats], Floats]
 
@@ -34,7 +35,8 @@ class FrontEnd:
             return False
         if name == "embedding":
             raise AscError("embed needs audio, and this corpus has only features.")
-        return not SPECS[name].parent or (name == "mfcc" and self.source.kind != "fbank")
+        # Only our own features are degraded, and only an fbank has cepstra.
+        return name != "statistics" and (name, self.source.kind) != ("mfcc", "fbank")
 
     def index_name(self, name: str) -> str:
         """Kaldi's scripts look for their MFCC in feats.scp."""
@@ -79,13 +81,8 @@ class FrontEnd:
         return {name: compute(name) for name in names}
 
 
-def _statistics(front: FrontEnd) -> Function:
-    return statistics.Statistics(front.frame_shift("logmel"), front.source.is_spectral)
-
-
-def _degraded_statistics(front: FrontEnd) -> Function:
-    bank = front.filterbank("logmel") if front.source.is_audio else None
-    return statistics.of_degraded_copies(_statistics(front), bank)
+def _statistics(front: FrontEnd) -> Statistics:
+    return Statistics(front.frame_shift("logmel"))
 
 
 def _embedding(front: FrontEnd) -> Function:
@@ -102,7 +99,7 @@ SPECS = {
     ),
     "logmel": FeatureSpec(lambda front: logmel.LogMel(front.filterbank("logmel")), ("logmel",)),
     "statistics": FeatureSpec(_statistics, parent="logmel"),
-    "degraded": FeatureSpec(_degraded_statistics, parent="logmel"),
+    "degraded": FeatureSpec(lambda front: _statistics(front).of_degraded_copy, parent="logmel"),
     "embedding": FeatureSpec(_embedding, ("embed.model",)),
 }
 

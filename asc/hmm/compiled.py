@@ -1,14 +1,28 @@
 """The one way that loops are compiled."""
 
+import fcntl
 from collections.abc import Callable
-from typing import TypeVar, cast
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
+# Sums may be reordered into vectors, but infinities keep their meaning.
+_OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+
 
 def compiled(function: Function) -> Function:
-    """Cached on disk. Sums may be reordered into vectors, but infinities keep their meaning."""
-    options = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
-    return cast(Function, numba.njit(cache=True, **options)(function))  # type: ignore[call-overload]
+    """Cached beside the source or, where that is read-only, in the user's cache folder."""
+    dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
+    load_or_compile = dispatcher.compile
+
+    def in_turn(signature: Any) -> Any:
+        """Of many jobs that start together, one compiles and the others load its result."""
+        with Path(dispatcher.stats.cache_path, f"{function.__name__}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return load_or_compile(signature)
+
+    dispatcher.compile = in_turn
+    return cast(Function, dispatcher)

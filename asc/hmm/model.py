@@ -79,9 +79,11 @@ class HmmSet:
         ids = np.cumsum(allowed).reshape(allowed.shape) * allowed
         return ids.astype(np.int32), np.r_[NO_PDF, np.nonzero(allowed)[0]].astype(np.int32)
 
-    def transition_ids(self, hmm: int, states: Ints) -> Ints:
-        """A frame's id is that of the arc that leaves it, and the last frame takes the exit."""
-        return self._transition_ids[0][self.graph.offsets[hmm] + states, np.r_[states[1:], -1]]
+    def transition_ids(self, pdfs: Ints) -> Ints:
+        """Of a path through one HMM. A frame takes the arc that leaves it, and the last the exit."""
+        offsets = self.graph.offsets
+        first = offsets[np.searchsorted(offsets, pdfs[0], side="right") - 1]
+        return self._transition_ids[0][pdfs, np.r_[pdfs[1:] - first, -1]]
 
     def pdfs(self, transition_ids: Ints) -> Ints:
         table = self._transition_ids[1]

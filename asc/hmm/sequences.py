@@ -1,6 +1,6 @@
 """Training sequences, packed into blocks for the E-step's products, in bounded memory."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,15 +37,22 @@ class Sequences:
                 self._cached.append(block)
                 self._resume = next_clip
 
+    @classmethod
+    def of(cls, sequences: Sequence[Floats], centre: Floats) -> "Sequences":
+        return cls(lambda index: [sequences[index]], len(sequences), centre)
+
     def __iter__(self) -> Iterator[Block]:
         yield from self._cached
         yield from (block for block, _ in self._pack(self._resume))
 
     def _pack(self, first_clip: int) -> Iterator[tuple[Block, int]]:
         waiting: list[Floats] = []
+        frames = 0
         for clip in range(first_clip, self._count):
-            waiting += self._read(clip)
-            if waiting and (sum(map(len, waiting)) >= _BLOCK_FRAMES or clip == self._count - 1):
+            for sequence in self._read(clip):
+                waiting.append(sequence)
+                frames += len(sequence)
+            if waiting and (frames >= _BLOCK_FRAMES or clip == self._count - 1):
                 bounds = np.cumsum([0, *map(len, waiting)])
                 yield Block(expand(np.concatenate(waiting), self.centre), bounds), clip + 1
-                waiting = []
+                waiting, frames = [], 0

@@ -100,7 +100,7 @@ class DataDir:
         # Kaldi's own subset and split scripts drop utt2label and keep text.
         if len(self["utt2label"]) == len(self["utt2spk"]):
             derived["text"] = self["utt2label"]
-        for name, table in {**self.tables, **derived}.items():
+        for name, table in {**derived, **self.tables}.items():
             if table:
                 write_table(path / name, table)
 
@@ -110,13 +110,24 @@ def quote_name(name: str) -> str:
     return json.dumps(name)
 
 
-def make_tokens(names: Mapping[Identity, str], also: str = "") -> dict[Identity, str]:
+def read_names(path: Path) -> dict[str, str]:
+    """A table from tokens to the user's own names."""
+    return (
+        {token: json.loads(name) for token, name in read_table(path).items()}
+        if path.exists()
+        else {}
+    )
+
+
+def make_tokens(
+    names: Mapping[Identity, str], also: str = "", longest: int = 100
+) -> dict[Identity, str]:
     """A distinct ASCII token for each thing, as close to its name as `[A-Za-z0-9_.]` allows."""
     forbidden = re.compile(f"[^A-Za-z0-9_.{re.escape(also)}]+")
     holders = defaultdict(list)
     for identity, name in names.items():
         plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-        holders[forbidden.sub("_", plain).strip("_")[:100]].append(identity)
+        holders[forbidden.sub("_", plain).strip("_")[:longest]].append(identity)
     return {
         identity: token
         if token and (len(identities) == 1 or identity == token)

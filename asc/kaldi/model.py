@@ -1,6 +1,8 @@
 """Kaldi's `final.mdl`: a transition model, then a diagonal GMM for each pdf."""
 
+import re
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -78,23 +80,51 @@ def write_model(path: Path, model: KaldiModel) -> None:
 
 
 def read_model(path: Path) -> KaldiModel:
+    """Binary or text."""
     with open_input(str(path)) as stream:
-        if stream.read(2) != objects.BINARY:
-            raise AscError("not a binary Kaldi model; gmm-copy converts one that is text")
+        is_binary = stream.read(2) == objects.BINARY
+        stream.seek(2 * is_binary)
+        read_int = objects.read_int if is_binary else _read_text_int
+        read_array = objects.read_binary_array if is_binary else objects.read_text_array
         _expect(stream, "<TransitionModel> <Topology>")
-        topology = _read_topology(stream)
-        _expect(stream, "</Topology> <Triples>")
+        topology = _read_topology(stream) if is_binary else _read_text_topology(stream)
+        _expect(stream, "<Triples>")
         triples = tuple(
-            (objects.read_int(stream), objects.read_int(stream), objects.read_int(stream))
-            for _ in range(objects.read_int(stream))
+            (read_int(stream), read_int(stream), read_int(stream)) for _ in range(read_int(stream))
         )
         _expect(stream, "</Triples> <LogProbs>")
-        log_probs = objects.read_binary_array(stream)
+        log_probs = read_array(stream)
         _expect(stream, "</LogProbs> </TransitionModel> <DIMENSION>")
-        objects.read_int(stream)
+        dim = read_int(stream)
         _expect(stream, "<NUMPDFS>")
-        pdfs = tuple(_read_gmm(stream) for _ in range(objects.read_int(stream)))
+        pdfs = tuple(_read_gmm(stream, read_array, dim) for _ in range(read_int(stream)))
     return KaldiModel(topology, triples, log_probs, pdfs)
+
+
+def _read_text_int(stream: IO[bytes]) -> int:
+    try:
+        return int(objects.read_word(stream))
+    except ValueError as error:
+        raise AscError("damaged: expected an integer") from error
+
+
+def _read_text_topology(stream: IO[bytes]) -> dict[int, tuple[TopologyState, ...]]:
+    words = []
+    while (word := objects.read_word(stream)) not in (b"</Topology>", b""):
+        words.append(word.decode(errors="replace"))
+    topology = {}
+    try:
+        for phones, body in re.findall("<ForPhones>(.*?)</ForPhones>(.*?)</Top", " ".join(words)):
+            states = []
+            for state in re.findall("<State>(.*?)</State>", body):
+                pdf_class = re.search(r"<PdfClass> (\d+)", state)
+                arcs = re.findall(r"<Transition> (\d+) (\S+)", state)
+                chances = tuple((int(to), float(chance)) for to, chance in arcs)
+                states.append(TopologyState(int(pdf_class[1]) if pdf_class else NO_PDF, chances))
+            topology |= dict.fromkeys(map(int, phones.split()), tuple(states))
+    except ValueError as error:
+        raise AscError("damaged: its topology cannot be read") from error
+    return topology
 
 
 def _expect(stream: IO[bytes], tokens: str) -> None:
@@ -118,18 +148,25 @@ def _read_topology(stream: IO[bytes]) -> dict[int, tuple[TopologyState, ...]]:
         tuple(state() for _ in range(objects.read_int(stream)))
         for _ in range(objects.read_int(stream))
     ]
+    _expect(stream, "</Topology>")
     try:
         return {phone: entries[entry_of_phone[phone]] for phone in phones}
     except IndexError as error:
         raise AscError("damaged: a phone has no topology") from error
 
 
-def _read_gmm(stream: IO[bytes]) -> DiagGmm:
+def _read_gmm(stream: IO[bytes], read_array: Callable[[IO[bytes]], Floats], dim: int) -> DiagGmm:
     _expect(stream, "<DiagGMM>")
     arrays = {}
-    while (token := objects.read_word(stream)) != b"</DiagGMM>":
-        arrays[token] = objects.read_binary_array(stream)
+    while (token := objects.read_word(stream)) not in (b"</DiagGMM>", b""):
+        arrays[token] = read_array(stream)
     try:
-        return DiagGmm(arrays[b"<WEIGHTS>"], arrays[b"<MEANS_INVVARS>"], arrays[b"<INV_VARS>"])
+        gmm = DiagGmm(arrays[b"<WEIGHTS>"], arrays[b"<MEANS_INVVARS>"], arrays[b"<INV_VARS>"])
     except KeyError as error:
         raise AscError(f"damaged: a GMM lacks {error}") from error
+    shape = (*gmm.weights.shape, dim)
+    fits = gmm.means_over_variances.shape == gmm.inverse_variances.shape == shape
+    is_finite = all(np.isfinite(array).all() for array in vars(gmm).values())
+    if not (token and fits and is_finite and (gmm.inverse_variances > 0).all()):
+        raise AscError("damaged: a GMM has the wrong size or impossible values")
+    return gmm

@@ -119,3 +119,17 @@ def pack_object(array: Array) -> bytes:
     sized = np.empty(len(array), _SIZED_INT)
     sized["size"], sized["value"] = 4, array
     return BINARY + pack_int(len(array)) + sized.tobytes()
+
+
+def pack_text(array: Array) -> bytes:
+    def row(values: Array) -> str:
+        return "".join(
+            f"{value:.9g} " if array.dtype.kind == "f" else f"{value} " for value in values.tolist()
+        )
+
+    if array.dtype.kind != "f":
+        return f"{row(array)}\n".encode()
+    rows = (
+        f" {row(array)}" if array.ndim == 1 else "".join(f"\n  {row(values)}" for values in array)
+    )
+    return f" [{rows}]\n".encode()

@@ -3,12 +3,15 @@
 import gzip
 import re
 import subprocess
+import sys
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, cast
+
+import numpy as np
 
 from asc.base.arrays import Array
 from asc.base.errors import AscError
@@ -20,8 +23,12 @@ _ENTRY = re.compile(r"(?P<file>.*?)(?::(?P<offset>\d+))?(?:\[(?P<ranges>[\d:,]+)
 
 
 def read_table(path: Path, *, allow_empty_values: bool = False) -> dict[str, str]:
+    return parse_table(read_text(path), path, allow_empty_values=allow_empty_values)
+
+
+def parse_table(text: str, path: Path, *, allow_empty_values: bool = False) -> dict[str, str]:
     table: dict[str, str] = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if not (words := line.split(None, 1)):
             continue
         if len(line) > MAX_LINE and path.name != "spk2utt":
@@ -59,9 +66,12 @@ def command_output(command: str) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def open_input(name: str) -> Iterator[IO[bytes]]:
-    """A file, a gzipped file, or a command that ends in `|`."""
+    """A file, a gzipped file, `-`, or a command that ends in `|`."""
     with ExitStack() as stack:
-        if name.endswith("|"):
+        stream: IO[bytes]
+        if name == "-":
+            stream = sys.stdin.buffer
+        elif name.endswith("|"):
             stream = stack.enter_context(command_output(name[:-1]))
         else:
             opened = gzip.open(name) if name.endswith(".gz") else open(name, "rb")  # noqa: SIM115
@@ -82,19 +92,29 @@ def read_archive(name: str | Path) -> Iterator[tuple[str, Array]]:
             yield key, value
 
 
-def write_archive(path: Path, entries: Iterable[tuple[str, Array]]) -> dict[str, str]:
-    """Write in binary, gzipped if the name ends in .gz, and return the archive's scp table."""
-    index = {}
-    with atomic_write(path) as file, ExitStack() as stack:
-        stream: IO[bytes] | gzip.GzipFile = file
+class ArchiveWriter(ExitStack):
+    """Writes in binary, gzipped if the name ends in .gz, and keeps the archive's scp table."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path = path
+        self.index: dict[str, str] = {}
+        self._stream: IO[bytes] | gzip.GzipFile = self.enter_context(atomic_write(path))
         if path.suffix == ".gz":
             # No name and no time in the header: the same entries give the same bytes.
-            stream = stack.enter_context(gzip.GzipFile("", "wb", 3, file, mtime=0))
+            self._stream = self.enter_context(gzip.GzipFile("", "wb", 1, self._stream, mtime=0))
+
+    def write(self, key: str, value: Array) -> None:
+        self._stream.write(f"{key} ".encode())
+        self.index[key] = f"{self.path}:{self._stream.tell()}"
+        self._stream.write(pack_object(value))
+
+
+def write_archive(path: Path, entries: Iterable[tuple[str, Array]]) -> dict[str, str]:
+    with ArchiveWriter(path) as writer:
         for key, value in entries:
-            stream.write(f"{key} ".encode())
-            index[key] = f"{path}:{stream.tell()}"
-            stream.write(pack_object(value))
-    return index
+            writer.write(key, value)
+    return writer.index
 
 
 def split_entry(entry: str) -> tuple[str, str]:
@@ -131,11 +151,11 @@ def _take_ranges(matrix: Array, ranges: str) -> Array:
 class IndexedArchive(Mapping[str, Array]):
     """The values of an scp table, each read when it is asked for."""
 
-    def __init__(self, index: Mapping[str, str]) -> None:
-        self.index = index
+    def __init__(self, index: Mapping[str, str], dtype: type | None = None) -> None:
+        self.index, self._dtype = index, dtype
 
     def __getitem__(self, key: str) -> Array:
-        return read_entry(self.index[key])
+        return np.asarray(read_entry(self.index[key]), self._dtype)
 
     def __contains__(self, key: object) -> bool:
         return key in self.index

@@ -1,0 +1,1 @@
+"""Acoustic segment models: learning units, and latent semantic analysis of transcripts."""

@@ -1,0 +1,74 @@
+"""Latent semantic analysis of unit sequences. After Bai et al., section 2.2."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from asc.base.arrays import Floats, Ints
+from asc.base.progress import note
+from asc.base.schema import Lsa
+
+_BASE = 2**20  # a bigram's term is (first + 1) × base + second, above every unigram's
+
+
+def count_terms(units: Ints) -> tuple[Ints, Ints]:
+    """The unigrams and bigrams that occur, and how often."""
+    units = units.astype(np.int64)
+    return np.unique(np.r_[units, (units[:-1] + 1) * _BASE + units[1:]], return_counts=True)
+
+
+def term_frequency(counts: Ints, power: float) -> Floats:
+    """Equation 1, where the power is 1."""
+    return (counts / max(counts.sum(), 1)) ** power
+
+
+def inverse_document_frequency(occurrences: Floats, transcripts: int) -> Floats:
+    """Equation 2, given L(j) and L."""
+    return np.log((transcripts + 1) / (occurrences + 1))
+
+
+def rank_for_share(squared_singular_values: Floats, share: float) -> int:
+    """The fewest of the values, given in falling order, that hold `share` of their sum."""
+    cumulative = np.cumsum(squared_singular_values)
+    return int(np.searchsorted(cumulative, (share - 1e-9) * cumulative[-1]) + 1)
+
+
+@dataclass(frozen=True)
+class ConceptSpace:
+    vocabulary: Ints  # the terms of the training transcripts, in order
+    idf: Floats
+    projection: Floats  # (terms, rank): the paper's U_r, transposed
+    power: float
+
+    @classmethod
+    def fit(cls, transcripts: Iterable[Ints], options: Lsa) -> "ConceptSpace":
+        from scipy.sparse import csr_array
+
+        terms, counts = zip(*map(count_terms, transcripts), strict=True)
+        vocabulary, columns = np.unique(np.concatenate(terms), return_inverse=True)
+        counted = np.concatenate(counts) if options.idf == "occurrences" else None
+        idf = inverse_document_frequency(np.bincount(columns, counted), len(terms))
+        frequencies = np.concatenate([term_frequency(row, options.power) for row in counts])
+        row_starts = np.cumsum([0, *map(len, terms)])
+        weights = csr_array((frequencies * idf[columns], columns, row_starts))  # equation 3
+
+        # Equation 4, through the smaller of the two Gram matrices.
+        by_terms = len(vocabulary) <= len(terms)
+        gram = weights.T @ weights if by_terms else weights @ weights.T
+        squares, vectors = np.linalg.eigh(gram.toarray())
+        squares, vectors = np.maximum(squares[::-1], 1e-30), vectors[:, ::-1]
+        rank = rank_for_share(squares, options.share)
+        basis = vectors[:, :rank]
+        projection = basis if by_terms else weights.T @ basis / np.sqrt(squares[:rank])
+        note("vocabulary", len(vocabulary))
+        note("rank", rank)
+        return cls(vocabulary, idf, projection.astype(np.float32), options.power)
+
+    def __call__(self, units: Ints) -> Floats:
+        """(rank,). Terms that training never saw are dropped."""
+        terms, counts = count_terms(units)
+        rows = np.searchsorted(self.vocabulary, terms).clip(max=len(self.vocabulary) - 1)
+        known = self.vocabulary[rows] == terms
+        weights = term_frequency(counts[known], self.power) * self.idf[rows[known]]
+        return (weights @ self.projection[rows[known]]).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Argument parsing. Each command imports what it needs only when it runs."""

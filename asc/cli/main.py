@@ -1,0 +1,69 @@
+"""The `asc` command."""
+
+import argparse
+import logging
+import os
+import signal
+import sys
+from functools import cache
+from typing import NoReturn
+
+from asc import __version__
+from asc.base.errors import describe
+from asc.cli import kaldi, recipe, tasks, use
+
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)
+_DESCRIPTION = """Acoustic scene classification in the shape of a Kaldi recipe.
+
+  asc train FOLDER MODEL        learn from a folder for each class
+  asc classify MODEL INPUT...   label new audio
+  asc run --corpus NAME         run the whole recipe"""
+
+
+@cache
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "asc", description=_DESCRIPTION, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--version", action="version", version=f"asc {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for group in use, recipe, kaldi, tasks:
+        group.add_commands(commands)
+    return parser
+
+
+def dispatch(words: list[str]) -> int | None:
+    # These follow Kaldi's rules for options, not argparse's.
+    if words and words[0] in kaldi.VERBATIM and words[1:] not in ([], ["--help"], ["-h"]):
+        return kaldi.VERBATIM[words[0]](words[0], words[1:])
+    arguments = _parser().parse_args(words)
+    arguments.dispatch = dispatch
+    return arguments.handler(arguments)
+
+
+def main() -> NoReturn:
+    # Before numpy loads: a job has one thread, and sums must not depend on the number of cores.
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    for stream in sys.stdout, sys.stderr:
+        stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    is_recipe = sys.argv[1:2] in (["run"], ["train"], ["sweep"])
+    log = logging.getLogger("asc")
+    log.addHandler(logging.StreamHandler(sys.stdout if is_recipe else sys.stderr))
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        sys.exit(dispatch(sys.argv[1:]))
+    except BrokenPipeError:
+        os._exit(128 + signal.SIGPIPE)
+    except (Exception, KeyboardInterrupt) as error:
+        interrupted = isinstance(error, KeyboardInterrupt)
+        if not interrupted and not describe(error):
+            raise
+        message = "Interrupted." if interrupted else f"error: {describe(error)}"
+        print(message, *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+        sys.exit(128 + signal.SIGINT if interrupted else 1)

@@ -1,0 +1,108 @@
+"""From what the corpus lists and what its files hold, to clips that are sound and short."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from asc.base.errors import AscError
+from asc.corpora.inspection import Found
+from asc.corpora.listing import Clip
+from asc.features.clips import LONGEST_CLIP
+from asc.features.source import Source
+
+MAX_CLASSES = 1000
+_OVERSHOOT = 0.5  # seconds; Kaldi's extract-segments allows the same
+
+
+def seconds_of(found: Found, source: Source) -> float:
+    return found.frames / found.rate if source.is_audio else found.frames * source.frame_shift
+
+
+def checked(clip: Clip, found: Found, source: Source, frame_seconds: float) -> Clip:
+    """With its end filled in, or with its problem named."""
+    if problem := clip.problem or found.problem:
+        return replace(clip, problem=problem)
+    seconds = seconds_of(found, source)
+    end = seconds if clip.end is None else clip.end
+    if any(mark in str(clip.source) for mark in "\n\r"):
+        problem = "has a line break in its name, which Kaldi's tables cannot hold"
+    elif not source.is_audio and found.width != source.dim:
+        problem = f"has {found.width} dimensions, where the corpus has {source.dim}"
+    elif not found.frames:
+        problem = "holds no samples"
+    elif not 0 <= clip.start < end:
+        problem = f"runs from {clip.start:g} s to {end:g} s, which is no stretch of time"
+    elif end > seconds + _OVERSHOOT or clip.start >= seconds:
+        problem = f"runs from {clip.start:g} s to {end:g} s, in a file of {seconds:.2f} s"
+    elif source.is_audio and (length := min(end, seconds) - clip.start) < frame_seconds - 1e-9:
+        problem = f"holds {1000 * length:.0f} ms, less than one {1000 * frame_seconds:g} ms frame"
+    return replace(clip, end=min(end, seconds), problem=problem)
+
+
+def cut_if_long(clip: Clip, clip_seconds: float) -> Iterator[Clip]:
+    """The last clip takes up the remainder, so no audio is lost."""
+    assert clip.end is not None
+    length = clip.end - clip.start
+    if length <= LONGEST_CLIP + 1e-6:
+        yield clip
+        return
+    count = round(length / clip_seconds)
+    for number in range(count):
+        start = clip.start + number * clip_seconds
+        end = clip.end if number == count - 1 else start + clip_seconds
+        yield replace(clip, start=start, end=end, is_named_part=False)
+
+
+def without_repeats(clips: Iterable[Clip], notes: list[str]) -> list[Clip]:
+    kept: list[Clip] = []
+    seen: dict[tuple[object, ...], Clip] = {}
+    repeats = 0
+    for clip in clips:
+        first = seen.setdefault((clip.name, clip.source, clip.start, clip.end, clip.subset), clip)
+        if first is clip or clip.problem:
+            kept.append(clip)
+        elif (first.label, first.fold) == (clip.label, clip.fold):
+            repeats += 1
+        else:
+            kept.append(replace(clip, problem=f"has another label or fold at {first.where}"))
+    notes += [f"{repeats} clips are listed twice, and are used once."] * bool(repeats)
+    return kept
+
+
+def label_key(label: str) -> str:
+    return "".join(unicodedata.normalize("NFC", label).casefold().split())
+
+
+def merge_spellings(clips: Sequence[Clip], known: Iterable[str], notes: list[str]) -> list[Clip]:
+    """Labels that differ only in case or spacing become one, under the commonest spelling."""
+    spellings = defaultdict(list)
+    for label in [*known, *(label for label, _ in Counter(c.label for c in clips).most_common())]:
+        spellings[label_key(label)].append(label)
+    if len(spellings) > MAX_CLASSES:
+        raise AscError(f"there are {len(spellings)} classes; the limit is {MAX_CLASSES}.")
+    names = {key: " ".join(variants[0].split()) for key, variants in spellings.items()}
+    for key, variants in spellings.items():
+        if len(set(variants)) > 1:
+            listed = ", ".join(f"'{variant}'" for variant in dict.fromkeys(variants))
+            notes.append(f"The labels {listed} are one class, '{names[key]}'.")
+    spelled = {label: names[key] for key, variants in spellings.items() for label in variants}
+    return [c if spelled[c.label] == c.label else replace(c, label=spelled[c.label]) for c in clips]
+
+
+def giveaways(clips: Sequence[Clip], found: Mapping[str, Found]) -> Iterator[str]:
+    """A model would learn the recorder, not the scene."""
+    for what, attribute in ("sample rate", "rate"), ("channel count", "width"):
+        counts = Counter(
+            (getattr(found[str(clip.source)], attribute), clip.label) for clip in clips
+        )
+        sizes, best = Counter(clip.label for clip in clips), defaultdict[int, float](float)
+        for (value, label), count in counts.items():
+            best[value] = max(best[value], count / sizes[label])
+        # Chance gets one class's worth of clips right.
+        if (classes_right := sum(best.values())) >= 1.75:
+            yield (
+                f"Warning: the {what} alone predicts the class ({classes_right / len(sizes):.0%} "
+                f"right, where chance is {1 / len(sizes):.0%}). A model may learn the recorder, "
+                "not the scene, and the accuracy may not hold on new audio."
+            )

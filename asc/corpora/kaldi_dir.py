@@ -1,0 +1,129 @@
+"""A lab's own data directory, which is only ever read."""
+
+import shlex
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from asc.base.errors import AscError
+from asc.base.files import read_text
+from asc.corpora.listing import Clip, Listing
+from asc.features.audio import WavEntry
+from asc.features.source import read_frame_shift
+from asc.kaldi.data_dir import DataDir
+from asc.kaldi.tables import read_table, split_entry
+
+_TABLES = (
+    *("wav.scp", "feats.scp", "segments", "utt2spk", "utt2fold", "utt2train"),
+    *("utt2name", "utt2device", "utt2city"),
+)
+_LABEL_TABLES = ("utt2label", "utt2lang", "text")
+
+
+def is_data_dir(folder: Path) -> bool:
+    return (folder / "wav.scp").is_file() or (folder / "feats.scp").is_file()
+
+
+def read_labels(folder: Path) -> dict[str, str]:
+    tables = (folder / name for name in _LABEL_TABLES if (folder / name).exists())
+    return next((read_table(table, allow_empty_values=True) for table in tables), {})
+
+
+class Locator:
+    """Kaldi takes relative paths and commands from wherever it was started, so we have to look."""
+
+    def __init__(self, data_dir: Path, origin: Path) -> None:
+        above = data_dir.absolute().parents
+        # A recipe's root is two levels up. One of our work directories is three above a split.
+        ours = [folder for folder in above[2:3] if (folder / "work.json").exists()]
+        self.folders = [origin, data_dir, *above[1:2], *ours]
+        recipes = (folder for folder in self.folders if (folder / "path.sh").is_file())
+        self.root = next(recipes, origin)
+        self.file = cache(self._file)
+
+    def _file(self, name: str) -> Path:
+        if Path(name).is_absolute():
+            return Path(name)
+        found = {(folder / name).resolve() for folder in self.folders if (folder / name).exists()}
+        if len(found) > 1:
+            raise AscError(f"'{name}' could be {' or '.join(map(str, sorted(found)))}")
+        return found.pop() if found else self.folders[0] / name
+
+    def command(self, command: str) -> str:
+        """As a command that gives the same in any folder, in a queued job too."""
+        setup = " && . ./path.sh >&2" * (self.root / "path.sh").is_file()
+        return f"( cd {shlex.quote(str(self.root))}{setup} && {command} )"
+
+    def audio(self, entry: str) -> str | Path:
+        parsed = WavEntry.parse(entry)
+        source = self.command(parsed.source) if parsed.is_command else self.file(parsed.source)
+        if isinstance(source, Path) and parsed.channel == "mean":
+            return source
+        return replace(parsed, source=str(source)).format(0, kaldi_reads_it=False)
+
+    def features(self, entry: str) -> str:
+        if entry.endswith("|"):
+            return f"{self.command(entry[:-1])} |"
+        file, rest = split_entry(entry)
+        return f"{self.file(file)}{rest}"
+
+
+def read_data_dir(path: Path, kind: str, origin: Path) -> Listing:
+    """`path` is the directory, or a lone wav.scp. `kind` is audio, or what its feats.scp holds."""
+    if path.is_file():
+        folder, index, data = path.parent, path, DataDir({"wav.scp": read_table(path)})
+        labels = {}
+    else:
+        folder, data = path, DataDir.read(path, _TABLES)
+        index = folder / (
+            "feats.scp" if kind != "audio" else "segments" if data["segments"] else "wav.scp"
+        )
+        _check_kind(folder, kind)
+        labels = read_labels(folder)
+    locator = Locator(folder, origin)
+    lines = enumerate(read_text(index).split("\n"), 1)
+    places = {line.split()[0]: f"{index}:{number}" for number, line in lines if line.split()}
+
+    def read_clip(key: str) -> Clip:
+        clip = Clip(
+            data.name(key),
+            "",
+            labels.get(key, ""),
+            *(data[table].get(key, "") for table in ("utt2spk", "utt2fold", "utt2train")),
+            device=data["utt2device"].get(key, ""),
+            city=data["utt2city"].get(key, ""),
+            where=places.get(key, str(index)),
+            is_named_part=True,
+        )
+        try:
+            for table in "utt2spk", "utt2fold":
+                if data[table] and key not in data[table]:
+                    raise AscError(f"is missing from {table}")
+            if key not in places:
+                raise AscError(f"is missing from {index.name}")
+            if kind != "audio":
+                file = data["segments"].get(key, "").split()[:1]
+                source = locator.features(data["feats.scp"][key])
+                return replace(clip, source=source, cut_from="".join(file))
+            segment = data.segment(key)
+            return replace(
+                clip, source=locator.audio(segment.entry), start=segment.start, end=segment.end
+            )
+        except AscError as error:
+            return replace(clip, problem=str(error))
+
+    clips = [read_clip(key) for key in sorted({*places, *labels, *data["utt2spk"]})]
+    frame_shift = 0.0 if kind == "audio" else read_frame_shift(folder)
+    return Listing(clips, "speakers and recordings", kind, frame_shift)
+
+
+def _check_kind(folder: Path, kind: str) -> None:
+    if not is_data_dir(folder):
+        raise AscError(f"{folder} is no Kaldi data directory: it has no wav.scp or feats.scp.")
+    if kind == "audio" and not (folder / "wav.scp").exists():
+        raise AscError(
+            f"{folder} has features and no audio, and an archive doesn't say what it holds. To "
+            "train on them, add --set corpus.features=fbank (or mfcc, or other)."
+        )
+    if kind != "audio" and not (folder / "feats.scp").exists():
+        raise AscError(f"{folder} has no feats.scp, and {kind} features are wanted from it.")

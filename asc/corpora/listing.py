@@ -1,0 +1,77 @@
+"""What a corpus reader returns."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from natsort import natsorted
+
+from asc.base.errors import AscError
+from asc.features.audio_files import AUDIO_SUFFIXES
+
+#: The fold of a clip that no fold tests, or that none trains on.
+NO_FOLD = "0"
+
+
+@dataclass(frozen=True)
+class Clip:
+    name: str  # the user's own
+    source: str | Path  # an audio file; as text, an entry of a wav.scp or feats.scp
+    label: str = ""
+    recording: str = ""  # empty: the file is a recording of its own
+    fold: str = ""  # the fold that tests it; empty: the toolkit makes the folds
+    trains: str = ""  # the folds that train on it, between spaces; empty: all the others
+    start: float = 0.0
+    end: float | None = None
+    device: str = ""
+    city: str = ""
+    where: str = ""  # the file and line that listed it
+    problem: str = ""
+    subset: str = ""  # which evaluation set it is in
+    is_named_part: bool = False  # its name is that of this stretch, not of the whole file
+    cut_from: str = ""  # for features: the audio that their segment came from
+
+
+@dataclass
+class Listing:
+    clips: list[Clip]
+    grouping: str = "the corpus's own recordings"
+    kind: str = "audio"  # or the kind of the features that the sources hold
+    frame_shift: float = 0.0
+    notes: list[str] = field(default_factory=list)
+
+
+def is_hidden(name: str) -> bool:
+    """.DS_Store, ._* and the like, and the folders that archivers and file servers add."""
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
+
+
+def is_audio(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in AUDIO_SUFFIXES
+
+
+def find_audio(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """At any depth, in natural order, through links but not around their loops."""
+    if (real := folder.resolve()) in above:
+        return
+    try:
+        entries = natsorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise AscError(f"{folder} cannot be read: {error.strerror}.") from error
+    for entry in entries:
+        if is_hidden(entry.name):
+            continue
+        if entry.is_dir():
+            yield from find_audio(folder / entry.name, above | {real})
+        elif is_audio(entry.name):
+            yield folder / entry.name
+
+
+def parse_seconds(text: str) -> float:
+    """Seconds with a point or a comma, or [hours:]minutes:seconds."""
+    parts = [float(part) for part in text.replace(",", ".").split(":")]
+    seconds = sum(part * 60**place for place, part in enumerate(reversed(parts)))
+    if not 0 <= seconds < 1e9:
+        raise ValueError(text)
+    return float(seconds)

@@ -1,0 +1,1 @@
+"""Networks, their batches, and the one loop that trains them all."""

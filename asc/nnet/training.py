@@ -1,0 +1,146 @@
+"""The training loop."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from asc.base.device import Device
+from asc.base.errors import AscError
+from asc.base.files import checkpoint_folder
+from asc.base.progress import log, note, track
+from asc.base.seeds import derive_seed
+from asc.base.state import children, flatten, read_arrays, write_arrays
+from asc.nnet.network import Network
+
+#: Inputs, and their classes or their probabilities of each class.
+Batch = tuple[torch.Tensor, torch.Tensor]
+
+SECONDS_BETWEEN_CHECKPOINTS = 30.0
+_CURVE_POINTS = 40
+
+
+@dataclass(frozen=True)
+class Course:
+    """How one network is trained. Each epoch has its own seed, so it can resume at any."""
+
+    steps: list[int]  # of each epoch
+    batches: Callable[[int, np.random.Generator], Iterable[Batch]]  # so many, for an epoch
+    optimizer: Callable[[nn.Module], torch.optim.Optimizer]
+    rate: Callable[[int, float], float]  # from the epoch and the finished share of all steps
+    #: With this, the epoch that it scores highest is kept.
+    validate: Callable[[Network], float] | None = None
+
+
+def one_cycle(peak: float, warm_up: float = 0.1) -> Callable[[int, float], float]:
+    def rate(_: int, done: float) -> float:
+        if done < warm_up:
+            return peak * (0.04 + 0.96 * done / warm_up)
+        return peak * (1 + math.cos(math.pi * (done - warm_up) / (1 - warm_up))) / 2
+
+    return rate
+
+
+def fit(build: Callable[[], nn.Module], course: Course, device: Device, seed: int) -> Network:
+    torch.manual_seed(seed)
+    module = build().to(device.place)
+    optimizer = course.optimizer(module)
+    folder = checkpoint_folder.get()
+    checkpoint = folder and folder / f"{seed}.safetensors"
+    progress = _Progress([], [], Network({}))
+    if checkpoint and checkpoint.exists():
+        progress = _resume(read_arrays(checkpoint), module, optimizer)
+        log.info("resuming after epoch %d", len(progress.scores))
+
+    total, first = sum(course.steps), len(progress.scores)
+    done, saved = sum(course.steps[:first]), time.monotonic()
+    ticks = track(range(total - done), total - done, "batches")
+    for epoch in range(first, len(course.steps)):
+        epoch_seed = derive_seed(seed, epoch)
+        torch.manual_seed(epoch_seed)
+        losses = []
+        for inputs, targets in course.batches(
+            course.steps[epoch], np.random.default_rng(epoch_seed)
+        ):
+            for group in optimizer.param_groups:
+                group["lr"] = course.rate(epoch, done / total)
+            with device.autocast():
+                outputs = module(inputs)
+            loss = nn.functional.cross_entropy(outputs.float(), targets.to(device.place))
+            optimizer.zero_grad()
+            loss.backward()  # type: ignore[no-untyped-call]
+            optimizer.step()
+            losses.append(loss.detach())
+            done += 1
+            next(ticks, None)
+        _end_epoch(progress, torch.stack(losses).cpu(), module, course)
+        if checkpoint and time.monotonic() - saved >= SECONDS_BETWEEN_CHECKPOINTS:
+            write_arrays(checkpoint, _state(progress, module, optimizer), at_once=True)
+            saved = time.monotonic()
+
+    for value in progress.losses:
+        note("training loss", value)
+    for score in progress.scores if course.validate else ():
+        note("validation accuracy", score)
+    return progress.best if course.validate else Network.of(module)
+
+
+@dataclass
+class _Progress:
+    losses: list[float]
+    scores: list[float]  # of each finished epoch
+    best: Network
+
+
+def _end_epoch(
+    progress: _Progress, losses: torch.Tensor, module: nn.Module, course: Course
+) -> None:
+    if not losses.isfinite().all():
+        raise AscError("training diverged: its loss is no longer finite. Lower the learning rate.")
+    points = min(len(losses), -(-_CURVE_POINTS // len(course.steps)))
+    progress.losses += [part.mean().item() for part in losses.tensor_split(points)]
+    score = 0.0
+    if course.validate:
+        now = Network({name: array.copy() for name, array in Network.of(module).weights.items()})
+        score = course.validate(now)
+        if score >= max(progress.scores, default=score):
+            progress.best = now
+    progress.scores.append(score)
+    log.info("epoch %d: loss %.4f", len(progress.scores), losses.mean().item())
+
+
+def _state(
+    progress: _Progress, module: nn.Module, optimizer: torch.optim.Optimizer
+) -> dict[str, np.ndarray]:
+    moments = {
+        index: {name: value.cpu().numpy() for name, value in state.items() if value is not None}
+        for index, state in optimizer.state_dict()["state"].items()
+    }
+    return flatten(
+        {
+            "losses": np.array(progress.losses),
+            "scores": np.array(progress.scores),
+            "best": progress.best.weights,
+            "module": Network.of(module).weights,
+            "optimizer": moments,
+        }
+    )
+
+
+def _resume(
+    arrays: dict[str, np.ndarray], module: nn.Module, optimizer: torch.optim.Optimizer
+) -> _Progress:
+    def tensors(group: dict[str, np.ndarray]) -> dict[str, torch.Tensor]:
+        return {name: torch.tensor(array) for name, array in group.items()}
+
+    parts = children(arrays)
+    module.load_state_dict(tensors(parts["module"]))
+    moments = children(parts.get("optimizer", {}))
+    state = {int(index): tensors(group) for index, group in moments.items()}
+    optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+    best = Network(parts.get("best", {}))
+    return _Progress(arrays["losses"].tolist(), arrays["scores"].tolist(), best)

@@ -1,0 +1,1 @@
+"""Splits, tasks, stamps, launchers and the driver."""

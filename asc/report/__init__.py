@@ -1,0 +1,1 @@
+"""Results as figures, tables, pictures and a page."""

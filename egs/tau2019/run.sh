@@ -1,0 +1,4 @@
+#!/usr/bin/env bash
+# The recipe on tau2019, working in this folder. It takes the options of ../../run.sh.
+here=$(dirname "$0")
+exec bash "$here/../../run.sh" --corpus tau2019 --work-dir "$here" "$@"
