@@ -54,7 +54,8 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
 
         streams: dict[str, dict[str, Array]] = {name: {} for name in names}
-        owners, seconds = [], []
+        owners: list[int] = []
+        seconds = []
         for owner, sound in enumerate(sounds):
             for samples in self._clips(sound, rate, settings.corpus.clip_seconds):
                 for name, matrix in front_end(names, samples).items():
@@ -84,13 +85,13 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         length = round(clip_seconds * rate)
         return [window for _, window in sliding_windows([samples], length, length)]
 
-    def predict_log_proba(self, X: Iterable[Sound]) -> Floats:  # noqa: N803
+    def predict_log_proba(self, X: Iterable[Sound]) -> Floats:
         check_is_fitted(self)
         return np.array([self.scorer_.score(sound, self.rate) for sound in X], float)
 
-    def predict_proba(self, X: Iterable[Sound]) -> Floats:  # noqa: N803
+    def predict_proba(self, X: Iterable[Sound]) -> Floats:
         return np.exp(self.predict_log_proba(X))
 
-    def predict(self, X: Iterable[Sound]) -> Array:  # noqa: N803
+    def predict(self, X: Iterable[Sound]) -> Array:
         best = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[best]

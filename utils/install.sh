@@ -31,4 +31,5 @@ if ! .venv/bin/python -m pip install -q -c constraints.txt -e ".${1:+[$1]}" >.ve
   echo "error: the install failed; see $PWD/.venv/pip.log. The next run tries again." >&2
   exit 1
 fi
+.venv/bin/python -m compileall -q asc  # as pip does for all that is not editable
 echo "$wanted" | tee .venv/installed >"$mark"

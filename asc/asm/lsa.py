@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from asc.base.arrays import Floats, Ints
+from asc.base.arrays import Array, Floats, Ints
 from asc.base.progress import note
 from asc.base.schema import Lsa
 
@@ -23,7 +23,7 @@ def term_frequency(counts: Ints, power: float) -> Floats:
     return (counts / max(counts.sum(), 1)) ** power
 
 
-def inverse_document_frequency(occurrences: Floats, transcripts: int) -> Floats:
+def inverse_document_frequency(occurrences: Array, transcripts: int) -> Floats:
     """Equation 2, given L(j) and L."""
     return np.log((transcripts + 1) / (occurrences + 1))
 

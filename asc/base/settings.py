@@ -5,7 +5,6 @@ import math
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import Field, fields, replace
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
@@ -14,7 +13,6 @@ from asc.base.errors import AscError, unknown
 from asc.base.files import read_text
 
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
-_hints = cache(get_type_hints)
 
 
 class Settings:
@@ -75,7 +73,7 @@ class Settings:
                 raise AscError(f"{where}: {unknown('setting', key, known)}")
             section, name = key.split(".")
             field = next(field for field in fields(sections[section]) if field.name == name)
-            kind = _hints(type(sections[section]))[name]
+            kind = get_type_hints(type(sections[section]))[name]
             try:
                 checked = _check(value if typed else _parse(value, kind), kind, field)
             except ValueError as error:
@@ -102,7 +100,7 @@ def read_config(path: Path) -> dict[str, Any]:
         document = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise AscError(f"{path} is not valid TOML: {error}") from error
-    values = {}
+    values: dict[str, Any] = {}
     for name, section in document.items():
         if isinstance(section, dict):
             values |= {f"{name}.{key}": value for key, value in section.items()}

@@ -28,9 +28,7 @@ def add_commands(commands: Commands) -> None:
 
     parser = add_command(commands, "import-kaldi", import_kaldi, "exp_dir", "lang_dir")
     parser.add_argument("--work-dir", metavar="DIR", help="one that has run stage 1")
-    parser.add_argument(
-        "--split", default="fold1", help="whose gmm_hmm it becomes (default: fold1)"
-    )
+    parser.add_argument("--split", help="whose gmm_hmm it becomes (default: by its alignments)")
 
     parser = add_command(commands, "wav", wav)
     parser.add_argument("file", metavar="FILE", help="or - for standard input")

@@ -87,7 +87,7 @@ def assemble(
     if is_corpus and any(clip.fold for clip in clips):
         tables["utt2fold"] = grouping.given_folds(clips, notes)
         tables["utt2train"] = [clip.trains for clip in clips]
-        notes.append(f"Folds: the corpus's own. Recordings: {listing.grouping}.")
+        notes.append("Folds: the corpus's own.")
     elif is_corpus:
         labels = [clip.label for clip in clips]
         tables["utt2fold"] = grouping.make_folds(labels, groups, settings.corpus.folds, notes)
@@ -107,7 +107,7 @@ def assemble(
         whole.subset(key for key in keys if key not in usable),
         source,
         {token: name for name, token in tokens.items()},
-        [_describe(clip) for clip in clips if clip.problem],
+        [clip.complaint for clip in clips if clip.problem],
         notes,
     )
 
@@ -204,7 +204,3 @@ def _signal_tables(
         if has_parts:
             tables["segments"][key] = f"{file_id} {clip.start:.6f} {end:.6f}"
     return tables
-
-
-def _describe(clip: Clip) -> str:
-    return f"{clip.where}: " * bool(clip.where) + f"clip '{clip.name}' {clip.problem}."

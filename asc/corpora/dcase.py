@@ -23,7 +23,9 @@ def read_dcase(folder: Path, settings: Settings) -> Listing:
     if not lists:
         raise AscError(f"{folder} is no DCASE corpus: it has no meta list and no evaluation_setup.")
     clips: dict[str, Clip] = {}
-    tests, trains, relabelled = defaultdict(set), defaultdict(set), set()
+    tests: dict[str, set[str]] = defaultdict(set)
+    trains: dict[str, set[str]] = defaultdict(set)
+    relabelled = set()
     for match, path in sorted(lists, key=lambda pair: _ROLES.index(pair[0]["role"])):
         for number, (name, label, place, device) in _rows(path):
             clip = clips.get(name) or _clip(folder, name, place, device, f"{path}:{number}")

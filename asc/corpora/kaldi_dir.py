@@ -68,7 +68,7 @@ class Locator:
         return f"{self.file(file)}{rest}"
 
 
-def read_data_dir(path: Path, kind: str, origin: Path) -> Listing:
+def read_data_dir(path: Path, kind: str, origin: Path, *, own_names: bool = True) -> Listing:
     """`path` is the directory, or a lone wav.scp. `kind` is audio, or what its feats.scp holds."""
     if path.is_file():
         folder, index, data = path.parent, path, DataDir({"wav.scp": read_table(path)})
@@ -86,10 +86,12 @@ def read_data_dir(path: Path, kind: str, origin: Path) -> Listing:
 
     def read_clip(key: str) -> Clip:
         clip = Clip(
-            data.name(key),
+            data.name(key) if own_names else key,
             "",
             labels.get(key, ""),
-            *(data[table].get(key, "") for table in ("utt2spk", "utt2fold", "utt2train")),
+            recording=data["utt2spk"].get(key, ""),
+            fold=data["utt2fold"].get(key, ""),
+            trains=data["utt2train"].get(key, ""),
             device=data["utt2device"].get(key, ""),
             city=data["utt2city"].get(key, ""),
             where=places.get(key, str(index)),

@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from asc.base.errors import AscError
 from asc.corpora.listing import Clip, Listing, is_audio, parse_seconds
@@ -92,16 +94,18 @@ def _unnamed_columns(path: Path, rows: list[Row]) -> dict[str, int]:
             f"{path}:{number}: there are more than two columns, and no header says which is the "
             f"label. Add one, from the names {', '.join(_HEADINGS)}."
         )
-    return {"file": file} | {"label": place for place in others}
+    return {"file": file, "label": min(others)} if others else {"file": file}
 
 
 def _clip(path: Path, row: Row, columns: dict[str, int], width: int) -> Clip:
     number, cells = row
-    values = {name: cells[place] if place < len(cells) else "" for name, place in columns.items()}
+    values: dict[str, Any] = {
+        name: cells[place] if place < len(cells) else "" for name, place in columns.items()
+    }
     name, start, end = values.pop("file"), values.pop("start", ""), values.pop("end", "")
     if "\\" in name and not (path.parent / name).exists():
         name = name.replace("\\", "/")
-    problem, span = "", (0.0, None)
+    clip, problem = Clip(name, path.parent / name, where=f"{path}:{number}"), ""
     if any(cells[width:]):
         problem = "has more cells than the header; put quotes around a cell that holds a comma"
     elif empty := [column for column in ("fold", "recording") if values.get(column) == ""]:
@@ -109,15 +113,8 @@ def _clip(path: Path, row: Row, columns: dict[str, int], width: int) -> Clip:
     elif not name:
         problem = "names no file"
     try:
-        span = parse_seconds(start or "0"), parse_seconds(end) if end not in ("", "-1") else None  # type: ignore[assignment]
+        last = None if end in ("", "-1") else parse_seconds(end)
+        clip = replace(clip, start=parse_seconds(start or "0"), end=last)
     except ValueError:
         problem = f"should start and end at a number of seconds, not at '{start}' and '{end}'"
-    return Clip(
-        name,
-        path.parent / name,
-        start=span[0],
-        end=span[1],
-        where=f"{path}:{number}",
-        problem=problem,
-        **values,
-    )
+    return replace(clip, problem=problem, **values)

@@ -1,7 +1,10 @@
 """What a corpus reader returns."""
 
 import os
+import re
+import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +12,7 @@ from natsort import natsorted
 
 from asc.base.errors import AscError
 from asc.features.audio_files import AUDIO_SUFFIXES
+from asc.kaldi.tables import split_entry
 
 #: The fold of a clip that no fold tests, or that none trains on.
 NO_FOLD = "0"
@@ -31,6 +35,10 @@ class Clip:
     subset: str = ""  # which evaluation set it is in
     is_named_part: bool = False  # its name is that of this stretch, not of the whole file
     cut_from: str = ""  # for features: the audio that their segment came from
+
+    @property
+    def complaint(self) -> str:
+        return f"{self.where}: " * bool(self.where) + f"clip '{self.name}' {self.problem}."
 
 
 @dataclass
@@ -66,6 +74,23 @@ def find_audio(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[P
             yield from find_audio(folder / entry.name, above | {real})
         elif is_audio(entry.name):
             yield folder / entry.name
+
+
+def file_states(source: str | Path) -> list[tuple[str, int, int]]:
+    """Name, size and time of each file that a source reads, as far as a command shows that."""
+    names = [str(source) if isinstance(source, Path) else split_entry(source)[0]]
+    if isinstance(source, str) and source.endswith("|"):
+        with suppress(ValueError):
+            words = shlex.split(source)
+            root = words[2] if words[:2] == ["(", "cd"] else ""
+            names = [os.path.join(root, re.sub(r"^\w+:|:\d+$", "", word)) for word in words]
+            names = [name for name in names if os.path.isfile(name) and "/path.sh" not in name]
+    states = []
+    for name in names:
+        with suppress(OSError, ValueError):
+            status = os.stat(name)
+            states.append((name, status.st_size, status.st_mtime_ns))
+    return states
 
 
 def parse_seconds(text: str) -> float:

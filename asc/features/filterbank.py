@@ -11,7 +11,7 @@ from asc.base.arrays import Floats
 from asc.base.errors import AscError
 
 SAMPLE_SCALE = 32768  # Kaldi works on 16-bit values
-_FLOOR = np.finfo(np.float32).eps
+_FLOOR = float(np.finfo(np.float32).eps)
 _BLOCK_VALUES = 2**16  # a block of frames and its spectrum stay in the cache
 _BAND_GROUPS = 4
 

@@ -72,7 +72,7 @@ def read_model_options(folder: Path) -> dict[str, Any]:
         "delta_opts": {"delta_window": 2, "delta_order": 2},
         "cmvn_opts": {"norm_means": True, "norm_vars": False},
     }
-    options = {}
+    options: dict[str, Any] = {}
     for name, own in defaults.items():
         path, types = folder / name, {key: type(value) for key, value in own.items()}
         try:
@@ -80,6 +80,10 @@ def read_model_options(folder: Path) -> dict[str, Any]:
             options |= own | parse_options(words, types)
         except AscError as error:
             raise AscError(f"{path}: {error}") from error
-    if not (0 < options["delta_window"] < 1000 and 0 <= options["delta_order"] < 10):
-        raise AscError(f"{folder / 'delta_opts'}: the window or the order is out of range.")
+    check_deltas(options["delta_window"], options["delta_order"])
     return options
+
+
+def check_deltas(window: int, order: int) -> None:
+    if not (0 < window < 1000 and 0 <= order < 10):
+        raise AscError(f"--delta-window={window} or --delta-order={order} is out of range.")

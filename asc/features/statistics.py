@@ -51,20 +51,20 @@ class Statistics:
         return np.concatenate([part.reshape(count, -1) for part in parts], axis=1, dtype=np.float32)
 
     def of_degraded_copy(self, log_mel: Floats) -> Floats:
-        """For training: `LogMel` features at another level, perhaps without their top bands."""
+        """For training: `LogMel` features at another level, and without their top bands."""
         rng, bands = np.random.default_rng(zlib.crc32(log_mel.data)), log_mel.shape[1]
         gain = np.full(bands, rng.uniform(-4, 2))
-        gain -= np.clip(5 * (np.arange(bands) - rng.uniform(0.55, 1.45) * bands), 0, 30)
+        gain -= np.clip(5 * (np.arange(bands) - rng.uniform(0.55, 1) * bands), 0, 30)
         return self(np.log1p(np.expm1(log_mel) * np.exp(gain, dtype=np.float32)))
 
 
 def _segments(matrix: Floats) -> Floats:
-    """Spread evenly over the clip. A short clip repeats."""
+    """They overlap by about half. A short clip repeats."""
     if matrix.shape[1] > _MOST_BANDS:
         matrix = _pool(matrix, _MOST_BANDS)
     elif matrix.shape[1] < _FEWEST_BANDS:
         matrix = np.repeat(matrix, -(-_FEWEST_BANDS // matrix.shape[1]), axis=1)
-    count = max(1, round(len(matrix) / _SEGMENT + 0.25))
+    count = max(1, round(2 * len(matrix) / _SEGMENT) - 1)
     starts = np.linspace(0, max(0, len(matrix) - _SEGMENT), count).astype(int)
     return matrix[(starts[:, None] + np.arange(_SEGMENT)) % len(matrix)]
 

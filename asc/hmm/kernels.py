@@ -19,7 +19,7 @@ def _exp(value: np.float32) -> np.float32:
     whole = np.rint(power)
     rest = power - whole
     scale = np.int32((np.int32(whole) + np.int32(127)) << np.int32(23)).view(np.float32)
-    return scale * (((((_C5 * rest + _C4) * rest + _C3) * rest + _C2) * rest + _C1) * rest + _C0)  # type: ignore[no-any-return]
+    return scale * (((((_C5 * rest + _C4) * rest + _C3) * rest + _C2) * rest + _C1) * rest + _C0)
 
 
 @compiled

@@ -80,7 +80,7 @@ class HmmSet:
         return ids.astype(np.int32), np.r_[NO_PDF, np.nonzero(allowed)[0]].astype(np.int32)
 
     def transition_ids(self, pdfs: Ints) -> Ints:
-        """Of a path through one HMM. A frame takes the arc that leaves it, and the last the exit."""
+        """Of a path through one HMM. A frame takes the arc that leaves it, or the exit."""
         offsets = self.graph.offsets
         first = offsets[np.searchsorted(offsets, pdfs[0], side="right") - 1]
         return self._transition_ids[0][pdfs, np.r_[pdfs[1:] - first, -1]]

@@ -112,7 +112,7 @@ def _read_text_topology(stream: IO[bytes]) -> dict[int, tuple[TopologyState, ...
     words = []
     while (word := objects.read_word(stream)) not in (b"</Topology>", b""):
         words.append(word.decode(errors="replace"))
-    topology = {}
+    topology: dict[int, tuple[TopologyState, ...]] = {}
     try:
         for phones, body in re.findall("<ForPhones>(.*?)</ForPhones>(.*?)</Top", " ".join(words)):
             states = []

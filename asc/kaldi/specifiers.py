@@ -83,6 +83,8 @@ def open_output(name: str) -> Iterator[IO[bytes]]:
     else:
         # A device or a named pipe must be written to, not replaced.
         is_special = Path(name).is_symlink() or (Path(name).exists() and not Path(name).is_file())
-        with open(name, "wb") if is_special else atomic_write(Path(name)) as stream:
-            with gzip.open(stream, "wb") if name.endswith(".gz") else nullcontext(stream) as opened:
-                yield cast(IO[bytes], opened)
+        with (
+            open(name, "wb") if is_special else atomic_write(Path(name)) as stream,
+            gzip.open(stream, "wb") if name.endswith(".gz") else nullcontext(stream) as opened,
+        ):
+            yield cast(IO[bytes], opened)

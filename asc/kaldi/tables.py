@@ -27,17 +27,18 @@ def read_table(path: Path, *, allow_empty_values: bool = False) -> dict[str, str
 
 
 def parse_table(text: str, path: Path, *, allow_empty_values: bool = False) -> dict[str, str]:
+    """A line that repeats exactly counts once."""
     table: dict[str, str] = {}
     for number, line in enumerate(text.split("\n"), 1):
         if not (words := line.split(None, 1)):
             continue
-        if len(line) > MAX_LINE and path.name != "spk2utt":
+        if len(line) > MAX_LINE and path.name not in ("spk2utt", "text"):
             raise AscError(f"{path}:{number}: the line is longer than {MAX_LINE} characters.")
-        if words[0] in table:
-            raise AscError(f"{path}:{number}: '{words[0]}' is listed twice.")
         if len(words) == 1 and not allow_empty_values:
             raise AscError(f"{path}:{number}: '{words[0]}' has nothing after it.")
-        table[words[0]] = words[1].strip() if len(words) == 2 else ""
+        value = words[1].strip() if len(words) == 2 else ""
+        if table.setdefault(words[0], value) != value:
+            raise AscError(f"{path}:{number}: '{words[0]}' is listed twice, with different values.")
     return table
 
 

@@ -68,8 +68,8 @@ def find_disorder(folder: Path, data: DataDir) -> list[str]:
             keys = [
                 line.split()[0] for line in read_text(folder / name).split("\n") if line.split()
             ]
-            problems += [f"{name}: it is not in the order of the C locale."] * (
-                keys != sorted(keys)
+            problems += [f"{name}: its keys repeat, or are not in C order."] * (
+                keys != sorted(set(keys))
             )
     speakers = [data["utt2spk"][key] for key in sorted(data["utt2spk"])]
     if speakers != sorted(speakers):

@@ -88,9 +88,10 @@ def package(system: str, data_dir: Path, exp_dir: Path, target: Path, settings: 
 
 
 def check_replaceable(target: Path) -> None:
-    if target.exists() and not (target / MANIFEST).exists():
-        if target.is_file() or any(p.is_file() and p.suffix != ".draft" for p in target.iterdir()):
-            raise AscError(f"{target} exists and is not a model, so it is left alone.")
+    """A copy that was killed has left at most folders and drafts, or else a manifest too."""
+    files = [path for path in target.glob("*") if path.is_file() and path.suffix != ".draft"]
+    if target.is_file() or (files and target / MANIFEST not in files):
+        raise AscError(f"{target} exists and is not a model, so it is left alone.")
 
 
 def copy_model(source: Path, target: Path) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from asc.base.arrays import Floats, Ints
+from asc.base.arrays import Array, Ints
 from asc.nnet.buffers import Buffer
 
 
@@ -35,7 +35,7 @@ def augment_spectra(
     `is_floored` says that these are our own features, in which 0 is silence.
     """
 
-    def tensor(values: Floats) -> torch.Tensor:
+    def tensor(values: Array) -> torch.Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=crops.device)
 
     count, _, bands = crops.shape

@@ -15,6 +15,7 @@ from asc.features.clips import Clips
 from asc.features.deltas import add_deltas, repeat_edges
 from asc.nnet.buffers import Buffers
 from asc.nnet.network import Network, Normaliser, perceptron
+from asc.nnet.optimizers import AdamW, Sgd
 from asc.nnet.training import Batch, Course, fit, one_cycle
 
 _NORMALISING_SECONDS = 3000
@@ -61,7 +62,10 @@ class FrameNetwork:
                 del buffer
 
         course = Course(
-            _steps(options, frames), batches, partial(_optimizer, options), _rate(options)
+            _steps(options, frames),
+            batches,
+            Sgd if options.optimizer == "sgd" else partial(AdamW, decay=0.01),
+            _rate(options),
         )
         sizes = [width * len(untrained.normaliser.mean), *options.hidden, outputs]
         network = fit(partial(perceptron, sizes, "sigmoid"), course, device, seed)
@@ -85,12 +89,6 @@ def _steps(options: Nnet, frames: float) -> list[int]:
     epoch = max(1, round(frames / options.batch))
     total = max(1, options.min_steps, round(options.epochs * epoch))
     return [min(epoch, total - first) for first in range(0, total, epoch)]
-
-
-def _optimizer(options: Nnet, module: torch.nn.Module) -> torch.optim.Optimizer:
-    if options.optimizer == "sgd":
-        return torch.optim.SGD(module.parameters())
-    return torch.optim.AdamW(module.parameters(), fused=True)
 
 
 def _rate(options: Nnet) -> Callable[[int, float], float]:

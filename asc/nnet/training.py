@@ -9,13 +9,15 @@ import numpy as np
 import torch
 from torch import nn
 
+from asc.base.arrays import Array
 from asc.base.device import Device
 from asc.base.errors import AscError
 from asc.base.files import checkpoint_folder
 from asc.base.progress import log, note, track
 from asc.base.seeds import derive_seed
-from asc.base.state import children, flatten, read_arrays, write_arrays
+from asc.base.state import children, flatten, read_arrays, restore, write_arrays
 from asc.nnet.network import Network
+from asc.nnet.optimizers import Sgd
 
 #: Inputs, and their classes or their probabilities of each class.
 Batch = tuple[torch.Tensor, torch.Tensor]
@@ -30,7 +32,7 @@ class Course:
 
     steps: list[int]  # of each epoch
     batches: Callable[[int, np.random.Generator], Iterable[Batch]]  # so many, for an epoch
-    optimizer: Callable[[nn.Module], torch.optim.Optimizer]
+    optimizer: Callable[[nn.Module], Sgd]
     rate: Callable[[int, float], float]  # from the epoch and the finished share of all steps
     #: With this, the epoch that it scores highest is kept.
     validate: Callable[[Network], float] | None = None
@@ -66,14 +68,13 @@ def fit(build: Callable[[], nn.Module], course: Course, device: Device, seed: in
         for inputs, targets in course.batches(
             course.steps[epoch], np.random.default_rng(epoch_seed)
         ):
-            for group in optimizer.param_groups:
-                group["lr"] = course.rate(epoch, done / total)
             with device.autocast():
                 outputs = module(inputs)
             loss = nn.functional.cross_entropy(outputs.float(), targets.to(device.place))
-            optimizer.zero_grad()
+            module.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
-            optimizer.step()
+            with torch.no_grad():
+                optimizer.step(course.rate(epoch, done / total))
             losses.append(loss.detach())
             done += 1
             next(ticks, None)
@@ -113,34 +114,13 @@ def _end_epoch(
     log.info("epoch %d: loss %.4f", len(progress.scores), losses.mean().item())
 
 
-def _state(
-    progress: _Progress, module: nn.Module, optimizer: torch.optim.Optimizer
-) -> dict[str, np.ndarray]:
-    moments = {
-        index: {name: value.cpu().numpy() for name, value in state.items() if value is not None}
-        for index, state in optimizer.state_dict()["state"].items()
-    }
-    return flatten(
-        {
-            "losses": np.array(progress.losses),
-            "scores": np.array(progress.scores),
-            "best": progress.best.weights,
-            "module": Network.of(module).weights,
-            "optimizer": moments,
-        }
-    )
+def _state(progress: _Progress, module: nn.Module, optimizer: Sgd) -> dict[str, Array]:
+    tensors = [*module.state_dict().values(), *optimizer.state]
+    return flatten({"progress": progress, "tensors": [one.cpu().numpy() for one in tensors]})
 
 
-def _resume(
-    arrays: dict[str, np.ndarray], module: nn.Module, optimizer: torch.optim.Optimizer
-) -> _Progress:
-    def tensors(group: dict[str, np.ndarray]) -> dict[str, torch.Tensor]:
-        return {name: torch.tensor(array) for name, array in group.items()}
-
+def _resume(arrays: dict[str, Array], module: nn.Module, optimizer: Sgd) -> _Progress:
     parts = children(arrays)
-    module.load_state_dict(tensors(parts["module"]))
-    moments = children(parts.get("optimizer", {}))
-    state = {int(index): tensors(group) for index, group in moments.items()}
-    optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
-    best = Network(parts.get("best", {}))
-    return _Progress(arrays["losses"].tolist(), arrays["scores"].tolist(), best)
+    for number, tensor in enumerate([*module.state_dict().values(), *optimizer.state]):
+        tensor.copy_(torch.tensor(parts["tensors"][str(number)]))
+    return restore(_Progress, parts["progress"])

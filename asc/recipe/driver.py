@@ -106,7 +106,9 @@ class _Run:
             for folder in prepare.ALL, *[prepare.EVALUATION] * bool(self.work.memory.eval_dirs):
                 for line in read_text(Path(folder, prepare.NOTES_FILE)).splitlines():
                     log.info("  %s", line)
-        plan = Plan(self.work.settings, bool(self.work.memory.eval_dirs), self.stamps)
+        plan = Plan(
+            self.work.settings, bool(self.work.memory.eval_dirs), self.stamps, self.options.packages
+        )
         for number in range(1, self.options.stop_stage + 1):
             tasks = plan.stage(number)
             tasks += final_tasks.report_tasks(self.work, plan) if number == 9 else []

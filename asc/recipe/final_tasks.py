@@ -1,6 +1,7 @@
 """The tasks that end a run: the report of stage 9, and the model of stage 10."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from asc.base.errors import AscError
@@ -55,7 +56,7 @@ def report_tasks(work: WorkDir, plan: Plan) -> list[Task]:
     for split, names in splits.items():
         inputs += [f"data/{split}/{role}/{t}" for role in ("train", "test") for t in _SCORED_TABLES]
         inputs += [f"exp/{split}/{name}/{file}" for name in names for file in ("scores.ark", "hyp")]
-    return [Task(**vars(REPORT) | {"inputs": inputs})]
+    return [replace(REPORT, inputs=inputs)]
 
 
 def _unlike_papers(

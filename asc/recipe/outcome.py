@@ -51,12 +51,12 @@ def train(folder: Path, model: Path, system: str | None, options: Options) -> st
     lines, results = [""], work.path / "exp/results.json"
     summary = read_json(results) if results.exists() else {"systems": {}}
     if figures := summary["systems"].get(system):
-        low, high = figures["interval"]
+        accuracy, (low, high) = figures["accuracy"], figures["interval"]
         weakest = sorted(figures["by_class"].items(), key=lambda pair: pair[1])[:_WEAKEST]
         lines += [*map(one_line, notes_of(summary)), ""]
         lines += [
-            f"Cross-validated accuracy: {figures['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%})",
-            f"Weakest classes: {', '.join(f'{one_line(name)} {share:.0%}' for name, share in weakest)}",
+            f"Cross-validated accuracy: {accuracy:.1%} (95% interval {low:.1%} to {high:.1%})",
+            "Weakest classes: " + ", ".join(f"{one_line(k)} {v:.0%}" for k, v in weakest),
             f"Report: {work.path / 'exp/report.html'}",
         ]
     else:

@@ -126,7 +126,7 @@ def _write_stream(
     archive = streams.archive(name)
     index = write_archive(archive, entries)
     if part.is_system:
-        write_table(archive.with_name("hyp"), {key: classes[s.argmax()] for key, s in entries})
+        write_table(archive.with_name("hyp"), {key: classes[int(s.argmax())] for key, s in entries})
     else:
         write_table(archive.with_suffix(".scp"), index)
     if name == "units":

@@ -29,6 +29,7 @@ class Plan:
     settings: Settings
     has_evaluation: bool
     stamps: Stamps
+    packages: bool = True
     _streams: dict[tuple[str, str], Streams] = field(default_factory=dict)
 
     @cached_property
@@ -57,7 +58,11 @@ class Plan:
         """The system that stage 10 packages, if this run trains it."""
         options = self.settings.model
         is_trained = self.catalog.system(options.system) in self.catalog.needed(self.systems)
-        return options.system if is_trained and options.split in self.splits else None
+        return (
+            options.system
+            if self.packages and is_trained and options.split in self.splits
+            else None
+        )
 
     def is_tested(self, split: str) -> bool:
         return split != FULL or self.has_evaluation

@@ -1,11 +1,7 @@
 """Stage 0: list the corpus, read every file, and write the data directories."""
 
 import json
-import os
-import re
-import shlex
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -17,10 +13,10 @@ from asc.corpora import splits
 from asc.corpora.assembly import assemble, choose_source
 from asc.corpora.catalog import find_corpus
 from asc.corpora.inspection import Found, inspect
-from asc.corpora.listing import Clip, Listing
+from asc.corpora.listing import Clip, Listing, file_states
 from asc.features.source import SOURCE_FILE, Source
 from asc.kaldi.data_dir import UTTERANCE_TABLES, DataDir, make_tokens, quote_name, read_names
-from asc.kaldi.tables import split_entry, write_table
+from asc.kaldi.tables import write_table
 from asc.kaldi.validation import find_problems
 from asc.recipe.stamps import Task
 from asc.recipe.work_dir import DOWNLOAD, WorkDir
@@ -96,7 +92,7 @@ def plan_stage_0(work: WorkDir) -> list[Task]:
 def _write_listing(prefix: Path, listing: Listing) -> range:
     """The clips in one file, and their sources, with sizes and times, in numbered pieces."""
     sources = {
-        str(clip.source): _file_states(clip.source) for clip in listing.clips if not clip.problem
+        str(clip.source): file_states(clip.source) for clip in listing.clips if not clip.problem
     }
     sharing = max(1, len(sources) // max(1, len({s[0][0] for s in sources.values() if s})))
     sizes = [(states[0][1] // sharing if states else 0) + 2**14 for states in sources.values()]
@@ -125,23 +121,6 @@ def _without_defaults(clip: Clip) -> dict[str, object]:
         key: value for key, value in vars(clip).items() if value != getattr(Clip, key, ...)
     }
     return differing | {"source": str(clip.source)}
-
-
-def _file_states(source: str | Path) -> list[tuple[str, int, int]]:
-    """Name, size and time of each file that a source reads, as far as a command shows that."""
-    names = [str(source) if isinstance(source, Path) else split_entry(source)[0]]
-    if isinstance(source, str) and source.endswith("|"):
-        with suppress(ValueError):
-            words = shlex.split(source)
-            root = words[2] if words[:2] == ["(", "cd"] else ""
-            names = [os.path.join(root, re.sub(r"^\w+:|:\d+$", "", word)) for word in words]
-            names = [name for name in names if os.path.isfile(name) and "/path.sh" not in name]
-    states = []
-    for name in names:
-        with suppress(OSError, ValueError):
-            status = os.stat(name)
-            states.append((name, status.st_size, status.st_mtime_ns))
-    return states
 
 
 def inspect_piece(listed: Path, output: Path) -> None:

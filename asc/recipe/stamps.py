@@ -58,8 +58,8 @@ class Stamps:
         except FileNotFoundError:
             return None
         now = [status.st_size, status.st_mtime_ns]
-        known = (record for record in (self._known.get(path), hint) if record and record[:2] == now)
-        self._known[path] = next(known, None) or [*now, file_digest(Path(path))]
+        known = [one for one in (self._known.get(path), hint) if one and one[:2] == now]
+        self._known[path] = known[0] if known else [*now, file_digest(Path(path))]
         return self._known[path]
 
     def _matches(self, path: str, stamped: Record | None) -> bool:
@@ -104,7 +104,7 @@ class Stamps:
         if change := self.change(task, stamp):
             if theirs:
                 raise AscError(
-                    f"{theirs[0]} was made or edited by you, and {change}, which it comes from, has "
+                    f"{theirs[0]} was made or edited by you, and it comes from {change}, which has "
                     "changed since. Move the file away to have it made anew, or undo that change."
                 )
             return Status.STALE if stamp["done"] else Status.UNFINISHED, change

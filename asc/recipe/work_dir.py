@@ -43,6 +43,7 @@ class Options:
     systems: str | None = None
     folds: str | None = None
     skip_bad: bool = False
+    packages: bool = True  # a sweep does not, and so spares training on all the data
 
 
 @dataclass
@@ -66,9 +67,9 @@ class WorkDir:
     settings: Settings
 
     @classmethod
-    def open(cls, options: Options) -> "WorkDir":
+    def open(cls, options: Options, default_corpus: str = "demo") -> "WorkDir":
         """Checks everything, and writes nothing."""
-        path = locate(options)
+        path = locate(options, default_corpus)
         check_path_script(path)
         memory = _recall(path, options)
         if options.reset_settings:
@@ -115,7 +116,7 @@ class WorkDir:
         return shlex.join(words)
 
 
-def locate(options: Options) -> Path:
+def locate(options: Options, default_corpus: str) -> Path:
     here = Path.cwd()
     if options.work_dir:
         return _absolute(options.work_dir)
@@ -124,7 +125,7 @@ def locate(options: Options) -> Path:
     if (here / "path.sh").exists() and not (here / "conf/recipe_files.txt").exists():
         return here / "exp" / "asc"  # a Kaldi recipe has its own data/, exp/ and path.sh
     base = recipe_root() if "ASC_RECIPE" in os.environ else here
-    return base / "egs" / find_corpus(options.corpus or "demo").name
+    return base / "egs" / find_corpus(options.corpus or default_corpus).name
 
 
 def _recall(path: Path, options: Options) -> Memory:

@@ -72,7 +72,7 @@ def draw_units(clips: Sequence[tuple[str, Floats, Sequence[Stretch]]]) -> bytes:
                     "ha": "center",
                     "va": "center",
                 }
-                strip.text((start + end) / 2, 0.5, name, None, **style)  # type: ignore[arg-type]
+                strip.text((start + end) / 2, 0.5, name, None, **style)
     return _png(figure)
 
 

@@ -15,20 +15,30 @@ FOLDS = {
 #: Bao et al., table II, and Bai et al., table 3.
 DEVELOPMENT = {
     "dcase2016": {
-        "gmm": 72.6, "gmm_hmm": 72.2, "dnn": 73.8, "dnn_gmm_np": 74.0,
-        "dnn_gmm": 75.5, "dnn_hmm": 75.3, "vote": 76.4,
+        "gmm": 72.6,
+        "gmm_hmm": 72.2,
+        "dnn": 73.8,
+        "dnn_gmm_np": 74.0,
+        "dnn_gmm": 75.5,
+        "dnn_hmm": 75.3,
+        "vote": 76.4,
     },
     "dcase2018": {"cnn2018": 59.7, "asm_svm": 53.3, "asm_dnn": 66.1},
 }
 EVALUATION = {
     "dcase2016": {
-        "gmm": 77.2, "gmm_hmm": 79.2, "dnn": 80.3, "dnn_gmm_np": 82.1,
-        "dnn_gmm": 83.3, "dnn_hmm": 81.8, "vote": 83.1,
+        "gmm": 77.2,
+        "gmm_hmm": 79.2,
+        "dnn": 80.3,
+        "dnn_gmm_np": 82.1,
+        "dnn_gmm": 83.3,
+        "dnn_hmm": 81.8,
+        "vote": 83.1,
     }
 }
 
 #: Bai et al., tables 1 and 2: asm_dnn on dcase2018, by a setting's value.
-SWEEPS = {
+SWEEPS: dict[tuple[str, str], dict[float, float]] = {
     ("dcase2018", "asm.states"): {1: 61.6, 2: 66.1, 3: 64.5, 4: 62.7},
     ("dcase2018", "lsa.share"): {1.0: 65.0, 0.9: 65.8, 0.85: 65.7, 0.8: 66.1, 0.75: 65.8},
 }

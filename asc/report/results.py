@@ -125,8 +125,10 @@ class Results:
     def _cautions(self, split: str, scored: Sequence[ScoredSet]) -> dict[str, dict[str, int]]:
         train = DataDir.read(self.data / split / "train", ("utt2spk", "utt2hash", "utt2label"))
         known = set(train["utt2label"].values())
+        imported = self.training_notes(split, "gmm_hmm")[:1] or [{}]
         return {
             one.name: overlap(train, one.data)
+            | {"imported": int(imported[0].get("test clips", [0])[0])}
             | {"skipped": one.skipped}
             | {"unseen": sum(label not in known for label in one.data["utt2label"].values())}
             for one in scored

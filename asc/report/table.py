@@ -47,7 +47,7 @@ class Table:
         return text.getvalue()
 
     def latex(self) -> str:
-        # The braces keep a cell that starts with [ or * from being read as part of the \\ before it.
+        # The braces keep a cell that starts with [ or * from joining the \\ before it.
         header, *rows = (
             "{}" + " & ".join(one_line(cell).translate(_LATEX) for cell in row) + r" \\"
             for row in (self.header, *self.rows)

@@ -14,6 +14,7 @@ Summary = Mapping[str, Any]
 _CAUTIONS = {
     "recordings": "{count} recordings are in both its training and its test part",
     "identical files": "{count} identical files are in both its training and its test part",
+    "imported": "Kaldi trained its gmm_hmm on {count} of its test clips",
     "skipped": "{count} test clips were skipped, and count as wrong",
     "unseen": "{count} test clips have a label that training never saw, and count as wrong",
 }
@@ -78,7 +79,7 @@ def notes_of(summary: Summary) -> list[str]:
     if corpus == "demo":
         notes.insert(
             0,
-            "This audio is generated. It shows that the recipe runs, and is no measure of accuracy.",
+            "Generated audio shows that the recipe runs. It is no measure of accuracy.",
         )
     for name, counts in summary["cautions"].items():
         notes += [f"{name}: {_CAUTIONS[kind].format(count=n)}." for kind, n in counts.items() if n]

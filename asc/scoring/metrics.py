@@ -49,7 +49,7 @@ class Decisions:
         sizes = np.bincount(split)
         return 1 / (len(sizes) * sizes[split])
 
-    def by_recording(self, values: Floats) -> Floats:
+    def by_recording(self, values: Array) -> Array:
         return np.bincount(_numbered(self.recording)[1], values * self.weights)
 
     def accuracy(self) -> float:
@@ -76,7 +76,7 @@ class Decisions:
         return float(low), float(high)
 
     def p_value(self, other: "Decisions") -> float:
-        """Two-sided and paired: how often swapping the systems within recordings differs as much."""
+        """Two-sided and paired: how often swapping systems within recordings differs as much."""
         gains = self.by_recording(self.correct.astype(float) - other.correct)
         swapped = np.array([(2 * signs - 1) @ gains for signs in _draws(2, len(gains))])
         return float((1 + (np.abs(swapped) >= abs(gains.sum()) - 1e-12).sum()) / (1 + _RESAMPLES))
@@ -92,7 +92,7 @@ class Decisions:
 
     def log_loss(self) -> float | None:
         known = self.log_probability[~np.isnan(self.confidence)]
-        return -float(np.maximum(known, _LEAST_LOG_PROBABILITY).mean()) if len(known) else None
+        return abs(float(np.maximum(known, _LEAST_LOG_PROBABILITY).mean())) if len(known) else None
 
     def reliability(self) -> list[tuple[float, float, int]]:
         """Mean confidence, accuracy and count in each tenth of confidence that holds clips."""

@@ -11,6 +11,7 @@ from asc.base.arrays import Array, Floats
 from asc.base.device import choose_device
 from asc.base.settings import Settings
 from asc.nnet.network import ACTIVATIONS, Network, perceptron
+from asc.nnet.optimizers import Sgd
 from asc.nnet.training import Batch, Course, fit
 from asc.systems.part import Training
 
@@ -37,7 +38,7 @@ class AsmDnn:
         course = Course(
             [-(-len(labels) // options.batch)] * options.epochs,
             batches,
-            lambda module: torch.optim.SGD(module.parameters()),
+            Sgd,
             lambda epoch, _: options.rate * options.decay**epoch,
         )
         sizes = [vectors.shape[1], *options.hidden, data.clips.classes]

@@ -186,7 +186,7 @@ class Catalog:
         return next(part for part in self.parts.values() if stream in part.gives)
 
     def needed(self, streams: Iterable[str], *, training: bool = True) -> list[Part]:
-        """The parts that making these streams takes or, without `training`, that using them does."""
+        """The parts behind these streams; without `training`, only those that scoring runs."""
         found = {part.name for stream in streams for part in self._walk(stream, training)}
         return [part for part in self.parts.values() if part.name in found]
 

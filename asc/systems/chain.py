@@ -19,7 +19,8 @@ class Chain:
 
     @classmethod
     def train(cls, system: str, data: Training) -> "Chain":
-        catalog, models = Catalog.of(data.settings), {}
+        catalog = Catalog.of(data.settings)
+        models: dict[str, Any] = {}
         for part in catalog.needed([system]):
             for name in set(part.training_streams) - set(data.clips.streams):
                 giver = catalog.giver(ALIGNERS.get(name, name))

@@ -14,8 +14,8 @@ from asc.features.logmel import FRAME_SHIFT, coarsen, frames_to_merge
 from asc.nnet.augmentation import augment_spectra, stretched_crops
 from asc.nnet.buffers import Buffers
 from asc.nnet.crops import covering_crops, fill_to
-from asc.nnet.muon import Muon
 from asc.nnet.network import Network
+from asc.nnet.optimizers import Muon
 from asc.nnet.resnet import ResNet
 from asc.nnet.training import Batch, Course, fit
 from asc.systems.part import Training

@@ -15,6 +15,7 @@ from asc.features.clips import Clips
 from asc.nnet.buffers import Buffers
 from asc.nnet.crops import covering_crops, fill_to, random_crops
 from asc.nnet.network import Network, Normaliser
+from asc.nnet.optimizers import AdamW
 from asc.nnet.training import Batch, Course, fit
 from asc.systems.part import Training
 
@@ -75,7 +76,7 @@ class Cnn2018:
         course = Course(
             [int(-(-crops // options.batch))] * options.epochs,
             batches,
-            lambda module: torch.optim.Adam(module.parameters()),
+            AdamW,
             lambda *_: options.rate,
             validate if len(validation) else None,
         )

@@ -38,7 +38,7 @@ class Committee:
         model = member.fit(replace(data, clips=clips[~held]))
         rows = np.flatnonzero(held & ~clips.is_variant & _sampled(len(clips)))
         scores = np.empty((len(rows), clips.classes), np.float32)
-        for place, row in enumerate(rows):
+        for place, row in enumerate(rows.tolist()):
             clip = {name: clips.read(name, row) for name in member.reads}
             scores[place] = as_log_probabilities(model.apply(clip, data.settings))
         return Copy(model, rows, scores)

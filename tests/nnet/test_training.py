@@ -1,0 +1,115 @@
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from support import ROOT, need
+
+from asc.base.device import choose_device
+from asc.base.files import checkpoint_folder
+from asc.base.schema import Compute, Nnet
+from asc.base.settings import Settings, read_config
+from asc.features.clips import Clips
+from asc.nnet import buffers, frames, training
+from asc.nnet.network import perceptron
+from asc.nnet.optimizers import AdamW, Muon, Sgd
+from asc.nnet.resnet import ResNet
+from asc.nnet.training import Course, fit, one_cycle
+
+CPU = choose_device(Compute("cpu"))
+
+
+def crops(steps, rng, place="cpu"):
+    for _ in range(steps):
+        labels = rng.integers(2, size=8)
+        inputs = rng.normal(labels[:, None, None], 1, (8, 16, 8))
+        yield torch.tensor(inputs, dtype=torch.float32, device=place), torch.tensor(labels)
+
+
+COURSE = Course([3] * 4, crops, partial(Muon, dtype=torch.float32), one_cycle(0.01))
+
+
+def test_training_resumes_from_a_checkpoint_to_the_same_bits(tmp_path, monkeypatch):
+    whole, epochs = fit(partial(ResNet, 8, 2), COURSE, CPU, 1), []
+
+    def failing(steps, rng):
+        epochs.append(steps)
+        if len(epochs) == 3:
+            raise KeyboardInterrupt
+        return crops(steps, rng)
+
+    monkeypatch.setattr(training, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    token = checkpoint_folder.set(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        fit(partial(ResNet, 8, 2), replace(COURSE, batches=failing), CPU, 1)
+    resumed = fit(partial(ResNet, 8, 2), replace(COURSE, batches=failing), CPU, 1)
+    checkpoint_folder.reset(token)
+    assert len(epochs) == 5  # two, the one that failed, and the last two
+    assert all(
+        np.array_equal(resumed.weights[name], array) for name, array in whole.weights.items()
+    )
+
+
+def test_the_best_epoch_is_kept():
+    seen, marks = [], iter([0.1, 0.9, 0.5, 0.2])
+    course = replace(COURSE, validate=lambda network: seen.append(network) or next(marks))
+    kept = fit(partial(ResNet, 8, 2), course, CPU, 1).weights["head.2.weight"]
+    assert [np.array_equal(kept, one.weights["head.2.weight"]) for one in seen] == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (Sgd, torch.optim.SGD),
+        (partial(AdamW, decay=0.1), partial(torch.optim.AdamW, weight_decay=0.1)),
+    ],
+)
+def test_update_rules_equal_torch_s(ours, theirs):
+    modules = [torch.manual_seed(0) and perceptron([3, 4, 2], "tanh") for _ in range(2)]
+    mine, reference = ours(modules[0]), theirs(modules[1].parameters(), lr=0.1)
+    for inputs in torch.randn(5, 6, 3):
+        for module in modules:
+            module.zero_grad()
+            module(inputs).square().sum().backward()
+        with torch.no_grad():
+            mine.step(0.1)
+        reference.step()
+    torch.testing.assert_close(modules[0].state_dict(), modules[1].state_dict())
+
+
+def test_the_paper_s_schedule():
+    options = Settings.defaults().updated(read_config(ROOT / "conf/paper.toml"), "paper").nnet
+    assert [frames._rate(options)(epoch, 0) for epoch in (0, 9, 10, 11)] == [
+        0.256,
+        0.256,
+        0.128,
+        0.064,
+    ]
+    assert frames._steps(options, 25_600) == [100] * 20
+    assert sum(frames._steps(Nnet(), 100)) == Nnet().min_steps
+
+
+def test_buffers_are_bounded_and_a_pass_meets_every_clip_once(monkeypatch):
+    monkeypatch.setattr(buffers, "_BUFFER_BYTES", 4000)
+    clips = Clips(
+        [*map(str, range(40))], *np.zeros((2, 40), int), np.ones(40), np.zeros(40, bool), {}
+    )
+    dealer = buffers.Buffers(
+        clips, lambda clip: np.full((25, 4), clip), replace(CPU, dtype=torch.float32)
+    )
+    dealt = list(dealer.deal(101, np.random.default_rng(0)))
+    assert sum(share for _, share in dealt) == 101
+    assert max(buffer.frames.nbytes for buffer, _ in dealt) <= 4000
+    firsts = [buffer.windows(buffer.starts, 25).mean((1, 2)) for buffer, _ in dealt]
+    assert sorted(torch.cat(firsts).tolist()) == list(range(40))
+
+
+def test_a_network_trained_on_a_gpu_scores_alike_on_a_cpu():
+    need("gpu", torch.cuda.is_available())
+    gpu, build = choose_device(Compute("cuda", bfloat16=False)), partial(ResNet, 8, 2)
+    network = fit(build, replace(COURSE, batches=partial(crops, place="cuda")), gpu, 1)
+    inputs, cpu = torch.randn(4, 16, 8), replace(CPU, dtype=torch.float32)
+    np.testing.assert_allclose(
+        *(network.log_posteriors(build, inputs, d) for d in (gpu, cpu)), atol=1e-2
+    )
