@@ -198,7 +198,7 @@ class Stats:
 class Cnn:
     """Stage 8: a small convolutional network."""
 
-    steps: int = setting(800, "Batches a copy; fewer for minutes of audio, more past 10 hours.", 1)
+    steps: int = setting(600, "Batches a copy; fewer for minutes of audio, more past 10 hours.", 1)
     copies: int = setting(3, "Copies, each trained without one part of the recordings.", 2, 20)
 
 

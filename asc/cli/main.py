@@ -1,6 +1,8 @@
 """The `asc` command."""
 
 import argparse
+import ctypes
+import gc
 import logging
 import os
 import signal
@@ -18,6 +20,7 @@ _THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
     "NUMBA_NUM_THREADS",
 )
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
 _DESCRIPTION = """Acoustic scene classification in the shape of a Kaldi recipe.
 
   asc train FOLDER MODEL        learn from a folder for each class
@@ -46,9 +49,18 @@ def dispatch(words: list[str]) -> int | None:
     return arguments.handler(arguments)
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands a freed batch back to the kernel, then faults on each page of the next."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_MMAP_THRESHOLD, 2**25)
+        mallopt(_TRIM_THRESHOLD, 2**27)
+
+
 def main() -> NoReturn:
     # Before numpy loads: a job has one thread, and sums must not depend on the number of cores.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    _keep_freed_memory()
+    gc.set_threshold(200_000)  # importing torch otherwise sets off hundreds of collections
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     is_recipe = sys.argv[1:2] in (["run"], ["train"], ["sweep"])
@@ -57,7 +69,10 @@ def main() -> NoReturn:
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        sys.exit(dispatch(sys.argv[1:]))
+        status = dispatch(sys.argv[1:])
+        sys.stdout.flush()
+        gc.freeze()  # so that exiting doesn't walk all those objects again
+        sys.exit(status)
     except BrokenPipeError:
         os._exit(128 + signal.SIGPIPE)
     except (Exception, KeyboardInterrupt) as error:

@@ -47,7 +47,10 @@ def _fetch(url: str, path: Path, md5: str) -> None:
     quiet.addHandler(logging.NullHandler())
     downloader = Pypdl(logger=quiet)
     # It resumes only segmented downloads, and one segment is polite to the host.
-    downloader.start(url, str(path), segments=1, retries=2, display=sys.stderr.isatty())
+    # Not every host sends an ETag to resume by, and the checksum is the better guard.
+    downloader.start(
+        url, str(path), segments=1, retries=2, etag_validation=False, display=sys.stderr.isatty()
+    )
     if downloader.failed or not path.exists():
         raise AscError(
             f"{url} could not be downloaded. Run again to resume, or unpack the corpus yourself "

@@ -131,7 +131,7 @@ def make_tokens(
     return {
         identity: token
         if token and (len(identities) == 1 or identity == token)
-        else f"{token}_{value_digest(identity)[:8]}"
+        else f"{token or 'x'}_{value_digest(identity)[:8]}"
         for token, identities in holders.items()
         for identity in identities
     }

@@ -20,6 +20,7 @@ def write_lang(folder: Path, model: KaldiModel, names: Sequence[str]) -> None:
         "lang/words.txt": symbols,
         "lang/L.txt": [*(f"0 0 {number} {number}" for number in numbers), "0"],
         "lang/oov.int": ["1"],
+        "lang/oov.txt": [names[0]],
         "lang/phones/disambig.int": [],
         "lang/phones/sets.int": [str(number) for number in numbers],
         # There is no silence, but the scripts need a phone to boost, by default by a factor of 1.

@@ -73,14 +73,15 @@ def test_every_problem_is_found_together_and_strays_are_no_problem(tmp_path):
     (tmp_path / "bus/cut.wav").write_bytes((tmp_path / "bus/1.wav").read_bytes()[:9000])
     result = prepared(tmp_path)
     causes = {
-
-            "nan": "NaN",
-            "short": "12 ms",
-            "none": "no samples",
-            "wide": "limit",
-            "loose": "no label"
-        ,
-        "empty": "is empty", "text": "not audio", "gone": "No such file", "cut": "truncated",
+        "nan": "NaN",
+        "short": "12 ms",
+        "none": "no samples",
+        "wide": "limit",
+        "loose": "no label",
+        "empty": "is empty",
+        "text": "not audio",
+        "gone": "No such file",
+        "cut": "truncated",
     }
     assert len(result.data.utterances) == 8
     assert len(result.problems) == len(causes)
@@ -188,7 +189,8 @@ def test_a_list_s_labels_folds_and_faults(tmp_path):
     shutil.rmtree(tmp_path / "x")
     (tmp_path / "l.csv").write_text(
         "file,label,fold,device\naudio/1.wav,Bus stop,0,a\naudio/2.wav,bus  stop,1,a\n"
-        "audio/3.wav,Bus stop,1.0,b\naudio/4.wav,park,0,b\naudio/9.wav,park,1,b\naudio/4.wav,tram,0,b\n"
+        "audio/3.wav,Bus stop,1.0,b\naudio/4.wav,park,0,b\n"
+        "audio/9.wav,park,1,b\naudio/4.wav,tram,0,b\n"
     )
     result = prepared(tmp_path)
     assert list(by_name(result.data, "utt2label").values()) == ["Bus_stop"] * 3 + ["park"]

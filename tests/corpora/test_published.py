@@ -134,10 +134,9 @@ class Host(BaseHTTPRequestHandler):
         }.items():
             self.send_header(name, value)
         self.end_headers()
-        if body:
+        if body and last != "0":
             self.server.starts.append(int(first))
-            return self.wfile.write(part[: max(0, self.server.breaks_at - int(first))])
-        return None
+        return self.wfile.write(part[: max(0, self.server.breaks_at - int(first))] * body)
 
     def log_message(self, *_):
         pass

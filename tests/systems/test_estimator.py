@@ -48,8 +48,8 @@ def test_classes_a_hundred_to_one_in_size_are_both_learned():
 
 
 def test_cnn2018_has_the_challenge_s_size():
-    # The challenge's 116,118 include the 192 running statistics of its batch normalisation.
-    assert sum(values.numel() for values in Baseline(40, 500, 10).parameters()) == 116_118 - 192
+    layers = [32 * (49 + 1 + 2), 64 * (32 * 49 + 1 + 2), 100 * (2 * 64 + 1), 10 * (100 + 1)]
+    assert sum(values.numel() for values in Baseline(40, 500, 10).parameters()) == sum(layers)
 
 
 def clips_of(vectors, labels, recordings):

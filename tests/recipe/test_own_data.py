@@ -1,0 +1,120 @@
+"""Runs on folders and lists as people have them."""
+
+import shutil
+
+import numpy as np
+import pytest
+from support import asc, changed, make_folder, results, run_folder, sound, times, write_audio
+
+from asc.kaldi.tables import read_table
+
+NAMES = {"café 'bar' $(touch ran) [1]": "bus", "=公園|`touch ran`:2": "park"}
+
+
+def test_awkward_names_stay_names(tmp_path):
+    corpus, work = (
+        make_folder(tmp_path / 'my "audio" $HOME', NAMES),
+        tmp_path / "w [a] 'b' $c:d|JOB",
+    )
+    for name, scene in NAMES.items():
+        write_audio(corpus / name / "-x; touch ran |.WAV", sound(scene, 1, 9), 22_050, "PCM_24")
+    before = times(corpus)
+    run_folder(corpus, work, "--set", "model.system=gmm", cwd=tmp_path)
+    assert results(work)["systems"]["gmm"]["by_class"] == dict.fromkeys(NAMES, 1)
+    assert (work / "exp/fold1/gmm/hyp").read_text().isascii()
+    assert "'=公園" in (work / "exp/tables/by_class.csv").read_text()
+    rows = [
+        line.split("\t") for line in asc("classify", work / "exp/model", corpus).stdout.splitlines()
+    ]
+    assert [label for _, label, _ in rows] == [name.split("/")[-2] for name, *_ in rows]
+    assert len(rows) == 10
+    assert not list(tmp_path.rglob("ran"))
+    assert times(corpus) == before
+
+
+def test_bad_clips_stop_the_run_or_count_as_wrong(tmp_path):
+    corpus, work = make_folder(tmp_path / "in", files=5), tmp_path / "work"
+    (corpus / "bus/6.wav").touch()
+    write_audio(corpus / "park/6.wav", sound(seconds=0.01))
+    said = run_folder(corpus, work, status=1).stderr
+    assert all(
+        text in said for text in ("bus/6.wav", "park/6.wav", "2 clips have problems", "--skip-bad")
+    )
+    assert not (work / "feats").exists()
+    assert "2 test clips were skipped" in run_folder(corpus, work, "--skip-bad").stdout
+    assert results(work)["systems"]["gmm"]["accuracy"] == pytest.approx(10 / 12)
+
+
+def test_a_changed_file_redoes_only_the_folds_that_train_on_it(tmp_path):
+    corpus, work = make_folder(tmp_path / "in", files=3), tmp_path / "work"
+    run_folder(corpus, work)
+    before = times(work)
+    (corpus / "park/1.wav").touch()
+    run_folder(corpus, work)
+    assert not changed(before, work, "**/*.ark")
+    write_audio(corpus / "bus/1.wav", sound(clip=8))
+    run_folder(corpus, work)
+    assert changed(before, work, "exp/*/gmm/final.mdl") == {
+        f"exp/fold{n}/gmm/final.mdl" for n in (2, 3)
+    }
+    assert "exp/fold1/gmm/scores.ark" in changed(before, work)
+
+
+def test_small_lonely_silent_and_numeric_classes(tmp_path):
+    corpus, work = (
+        make_folder(tmp_path / "in", {"1": "bus", "10": "park"}, files=3),
+        tmp_path / "work",
+    )
+    for number in range(3):
+        write_audio(corpus / f"2/only/{number}.wav", sound("office", 1, 0, number))
+        write_audio(corpus / f"0/{number}.wav", np.zeros(16_000))
+    said = run_folder(corpus, work, systems="gmm,gmm_hmm,asm_svm,stats").stdout
+    assert "'2' has one recording" in said
+    assert "3 test clips have a label that training never saw" in said
+    for system in "gmm", "gmm_hmm", "stats":
+        assert results(work)["systems"][system]["by_class"]["2"] == 0
+        assert results(work)["systems"][system]["by_class"]["0"] == 1
+
+
+def test_what_cannot_be_trained_is_refused(tmp_path):
+    corpus = make_folder(tmp_path / "in", ["bus"])
+    assert "needs two classes" in run_folder(corpus, tmp_path / "w", status=1).stderr
+    assert "inside the corpus" in run_folder(corpus, corpus / "w", status=1).stderr
+    (tmp_path / "empty").mkdir()
+    assert "no audio files" in run_folder(tmp_path / "empty", tmp_path / "w", status=1).stderr
+
+
+def test_a_given_split_s_overlap_is_counted(tmp_path):
+    corpus = make_folder(tmp_path / "in", files=3)
+    shutil.copy(corpus / "bus/1.wav", corpus / "bus/3.wav")
+    rows = [
+        f"{s}/{n}.wav,{s},{'test' if n == 3 else 'train'},{s}{min(n, 2)}"
+        for s in ("bus", "park")
+        for n in (1, 2, 3)
+    ]
+    (corpus / "l.csv").write_text("\n".join(["file,label,split,recording", *rows]))
+    said = run_folder(corpus / "l.csv", tmp_path / "w").stdout
+    assert "fold1: 2 recordings are in both" in said
+    assert "fold1: 1 identical files are in both" in said
+
+
+def test_evaluation_sets_are_labelled_scored_and_written_for_submission(tmp_path):
+    corpus, work = make_folder(tmp_path / "in", {"a bus": "bus", "park": "park"}), tmp_path / "work"
+    for name, scene in (
+        ("known/A Bus/1", "bus"),
+        ("known/park/1", "park"),
+        ("known/new/1", "park"),
+        ("blind/1", "bus"),
+    ):
+        write_audio(tmp_path / f"{name}.wav", sound(scene, 1, 50, len(name)), 16_000)
+    sets = ["--eval-dir", tmp_path / "known", "--eval-dir", tmp_path / "blind"]
+    said = run_folder(corpus, work, *sets, "--folds", "full").stdout
+    assert "evaluation: known" in said
+    assert results(work)["evaluation"]["known"]["gmm"]["by_class"] == {
+        "a bus": 1,
+        "new": 0,
+        "park": 1,
+    }
+    assert (work / "exp/submissions/blind/gmm.txt").read_text() == "1.wav\ta bus\n"
+    assert len(read_table(work / "exp/full/gmm/hyp")) == 4
+    assert not (work / "exp/fold1").exists()
