@@ -18,9 +18,9 @@ def count_terms(units: Ints) -> tuple[Ints, Ints]:
     return np.unique(np.r_[units, (units[:-1] + 1) * _BASE + units[1:]], return_counts=True)
 
 
-def term_frequency(counts: Ints, power: float) -> Floats:
-    """Equation 1, where the power is 1."""
-    return (counts / max(counts.sum(), 1)) ** power
+def term_frequency(counts: Ints) -> Floats:
+    """Equation 1."""
+    return counts / max(counts.sum(), 1)
 
 
 def inverse_document_frequency(occurrences: Array, transcripts: int) -> Floats:
@@ -39,7 +39,7 @@ class ConceptSpace:
     vocabulary: Ints  # the terms of the training transcripts, in order
     idf: Floats
     projection: Floats  # (terms, rank): the paper's U_r, transposed
-    power: float
+    unit_length: bool
 
     @classmethod
     def fit(cls, transcripts: Iterable[Ints], options: Lsa) -> "ConceptSpace":
@@ -49,7 +49,7 @@ class ConceptSpace:
         vocabulary, columns = np.unique(np.concatenate(terms), return_inverse=True)
         counted = np.concatenate(counts) if options.idf == "occurrences" else None
         idf = inverse_document_frequency(np.bincount(columns, counted), len(terms))
-        frequencies = np.concatenate([term_frequency(row, options.power) for row in counts])
+        frequencies = np.concatenate([term_frequency(row) for row in counts])
         row_starts = np.cumsum([0, *map(len, terms)])
         weights = csr_array((frequencies * idf[columns], columns, row_starts))  # equation 3
 
@@ -63,12 +63,14 @@ class ConceptSpace:
         projection = basis if by_terms else weights.T @ basis / np.sqrt(squares[:rank])
         note("vocabulary", len(vocabulary))
         note("rank", rank)
-        return cls(vocabulary, idf, projection.astype(np.float32), options.power)
+        return cls(vocabulary, idf, projection.astype(np.float32), options.unit_length)
 
     def __call__(self, units: Ints) -> Floats:
         """(rank,). Terms that training never saw are dropped."""
         terms, counts = count_terms(units)
         rows = np.searchsorted(self.vocabulary, terms).clip(max=len(self.vocabulary) - 1)
         known = self.vocabulary[rows] == terms
-        weights = term_frequency(counts[known], self.power) * self.idf[rows[known]]
-        return (weights @ self.projection[rows[known]]).astype(np.float32)
+        weights = term_frequency(counts[known]) * self.idf[rows[known]]
+        vector = weights @ self.projection[rows[known]]
+        length = max(float(np.linalg.norm(vector)), 1e-12) if self.unit_length else 1
+        return (vector / length).astype(np.float32)

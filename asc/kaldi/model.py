@@ -85,7 +85,7 @@ def read_model(path: Path) -> KaldiModel:
         is_binary = stream.read(2) == objects.BINARY
         stream.seek(2 * is_binary)
         read_int = objects.read_int if is_binary else _read_text_int
-        read_array = objects.read_binary_array if is_binary else objects.read_text_array
+        read_array = objects.read_binary_array if is_binary else _read_text_array
         _expect(stream, "<TransitionModel> <Topology>")
         topology = _read_topology(stream) if is_binary else _read_text_topology(stream)
         _expect(stream, "<Triples>")
@@ -106,6 +106,12 @@ def _read_text_int(stream: IO[bytes]) -> int:
         return int(objects.read_word(stream))
     except ValueError as error:
         raise AscError("damaged: expected an integer") from error
+
+
+def _read_text_array(stream: IO[bytes]) -> Floats:
+    while (first := stream.read(1)).isspace():
+        continue
+    return objects.read_text_array(stream, first)
 
 
 def _read_text_topology(stream: IO[bytes]) -> dict[int, tuple[TopologyState, ...]]:

@@ -92,10 +92,9 @@ def make_timeline(
     centres = windows.mean(axis=1)
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         if end - start > 1e-6:
-            first, last = np.searchsorted(centres, [start, end])
-            if first == last:
-                first = np.abs(centres - (start + end) / 2).argmin()
-            own = slice(first, max(last, first + 1))
+            # Windows that reach into dead air would mislead, unless there are no others.
+            overlaps = np.minimum(windows[:, 1], end) - np.maximum(windows[:, 0], start)
+            own = overlaps >= overlaps.max() - 1e-6
             middles = (centres[own][1:] + centres[own][:-1]) / 2
             segments += _live_segments(
                 np.r_[start, middles, end], log_probs[own], classes, min_confidence

@@ -57,8 +57,10 @@ class FrameNetwork:
                 padding = np.repeat(2 * options.context * np.arange(len(counts)), counts)
                 order = np.resize(rng.permutation(len(classes)), (share, options.batch))
                 for chosen in order:
-                    inputs = buffer.windows(chosen + padding[chosen], width).flatten(1)
-                    yield inputs, torch.from_numpy(classes[chosen].astype(np.int64))
+                    inputs = buffer.windows(chosen + padding[chosen], width)
+                    if options.noise:
+                        _recolour(inputs, options.noise)
+                    yield inputs.flatten(1), torch.from_numpy(classes[chosen].astype(np.int64))
                 del buffer
 
         course = Course(
@@ -83,6 +85,13 @@ class FrameNetwork:
         return self.network.log_posteriors(
             lambda: perceptron(self.network.sizes, "sigmoid"), spliced.contiguous(), device
         )
+
+
+def _recolour(windows: torch.Tensor, deviation: float) -> None:
+    """Shift each window's statics, as another recording would. Its deltas stay as they are."""
+    count, bands = len(windows), windows.shape[2] // 3
+    shifts = torch.randn(count, 1, 1) + torch.randn(count, 1, bands)
+    windows[:, :, :bands] += (deviation * shifts).to(windows)
 
 
 def _steps(options: Nnet, frames: float) -> list[int]:

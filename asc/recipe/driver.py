@@ -102,7 +102,7 @@ class _Run:
         has_changed = update_text(Path(SETTINGS_FILE), settings.to_toml())
         if has_changed:
             self._retract_report()
-        if self.stage(0, prepare.plan_stage_0(self.work)):
+        if self.stage(0, prepare.plan_stage_0(self.work, self.stamps)):
             for folder in prepare.ALL, *[prepare.EVALUATION] * bool(self.work.memory.eval_dirs):
                 for line in read_text(Path(folder, prepare.NOTES_FILE)).splitlines():
                     log.info("  %s", line)

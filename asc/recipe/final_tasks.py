@@ -77,6 +77,8 @@ def _unlike_papers(
 def package_tasks(plan: Plan) -> list[Task]:
     options, system = plan.settings.model, plan.packaged
     if system is None:
+        if Path("exp/model", MANIFEST).exists():
+            log.info("exp/model is from an earlier run.")
         log.info(
             "No model is packaged: this run doesn't train %s on %s.", options.system, options.split
         )

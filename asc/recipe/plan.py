@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from asc.base.errors import AscError, unknown
@@ -31,6 +32,7 @@ class Plan:
     stamps: Stamps
     packages: bool = True
     _streams: dict[tuple[str, str], Streams] = field(default_factory=dict)
+    _current: dict[Path, bool] = field(default_factory=dict)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -91,15 +93,15 @@ class Plan:
 
     def feature_tasks(self, names: Sequence[str]) -> Iterator[Task]:
         front_end = self.streams(FULL, "train").front_end
-        names = [name for name in names if not front_end.is_given(name)]
+        roots = dict.fromkeys(family_of(name) for name in names if not front_end.is_given(name))
+        families = {root: [n for n in family(root) if not front_end.is_given(n)] for root in roots}
         tested = [f"data/{fold}/{role}" for fold in self.folds for role in ("train", "test")]
         indexed = {"all": ["data/all", "data/full/train", *tested]}
         indexed |= {"eval": ["data/full/test"]} if self.has_evaluation else {}
         for group, data_dirs in indexed.items():
             count = int(read_text(Path(f"data/pieces/{group}/num_jobs")))
             pieces = [f"{group}.{number + 1}" for number in range(count)]
-            for root in dict.fromkeys(map(family_of, names)):
-                made = [name for name in family(root) if not front_end.is_given(name)]
+            for root, made in families.items():
                 values = self.settings.values(key for name in made for key in SPECS[name].settings)
                 for piece in pieces:
                     folder = f"data/pieces/{piece.replace('.', '/')}"
@@ -111,7 +113,7 @@ class Plan:
                         [str(archive_path("feats", name, piece)) for name in made],
                         values,
                     )
-            for name in names:
+            for name in chain(*families.values()):
                 archives = [str(archive_path("feats", name, piece)) for piece in pieces]
                 files = (front_end.index_name(name), f"{name}.sum")
                 yield Task(
@@ -141,7 +143,7 @@ class Plan:
             ):
                 yield from ((3, task) for task in self._align(train, part, name))
             roles = ["train"] * (part.name in trained_on)
-            roles += ["test"] * (part in used or (part.is_system and self.is_tested(split)))
+            roles += ["test"] * (part in used)
             for role in roles:
                 yield from (
                     (part.use_stage, t) for t in self._apply(self.streams(split, role), part)
@@ -222,7 +224,9 @@ class Plan:
 
     def finished_systems(self, split: str) -> list[str]:
         """Those of this run, and any other whose scores are current with everything behind them."""
-        chosen = self.catalog.needed(self.systems_of(split)) if split in self.splits else []
+        chosen = self.catalog.needed(
+            self.systems_of(split) * (split in self.splits), training=False
+        )
         return [
             name
             for name in self.catalog.systems
@@ -237,7 +241,9 @@ class Plan:
         except AscError:  # it needs audio, and the corpus is now features
             return False
         tasks += [task for _, task in self.part_tasks(split, [system])]
-        return all(map(self.stamps.is_current, tasks))
+        for task in (task for task in tasks if task.stamp not in self._current):
+            self._current[task.stamp] = self.stamps.is_current(task)
+        return all(self._current[task.stamp] for task in tasks)
 
 
 def _queue(verb: str, part: Part) -> str:

@@ -18,7 +18,7 @@ from asc.features.source import SOURCE_FILE, Source
 from asc.kaldi.data_dir import UTTERANCE_TABLES, DataDir, make_tokens, quote_name, read_names
 from asc.kaldi.tables import write_table
 from asc.kaldi.validation import find_problems
-from asc.recipe.stamps import Task
+from asc.recipe.stamps import Stamps, Task
 from asc.recipe.work_dir import DOWNLOAD, WorkDir
 
 ALL, EVALUATION = "data/all", "data/full/test"
@@ -31,12 +31,16 @@ _PIECE_BYTES, _MOST_PIECES = 2**24, 256
 _PROBLEMS_SHOWN = 20
 
 
-def plan_stage_0(work: WorkDir) -> list[Task]:
+def plan_stage_0(work: WorkDir, stamps: Stamps) -> list[Task]:
     """Lists the corpus on every run, since nothing else would notice a change in it."""
     memory, settings = work.memory, work.settings
     corpus, origin = find_corpus(memory.corpus), Path(memory.origin)
     folder = Path(memory.corpus_dir) if memory.corpus_dir else corpus.obtain(settings)
     listing = corpus.list_clips(folder, settings, origin)
+    if Source.read(Path(ALL)).is_audio and listing.kind != "audio":
+        # feats.scp is about to pass from stage 1 to this stage, which would take it for the user's.
+        for stamp in Path("feats/.stamps").glob("index_*"):
+            stamps.retract(stamp)
     values = settings.values([f"corpus.{key}" for key in _ASSEMBLY])
     values["the shortest clip"] = max(settings.features.frame_length, 40)
     variants = settings.values(["corpus.channel_variants"])

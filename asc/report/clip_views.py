@@ -19,9 +19,7 @@ from asc.report.pictures import Stretch
 _EXCERPT_SECONDS, _EXCERPT_RATE = 5, 16_000
 
 
-def spectrogram_index(
-    data_dir: Path, names: tuple[str, ...] = ("logmel", "fbank")
-) -> dict[str, str]:
+def spectrogram_index(data_dir: Path, names: tuple[str, ...]) -> dict[str, str]:
     """Of the first of these features that the directory has; given features serve too."""
     files = [f"{name}.scp" for name in names] if Source.read(data_dir).is_audio else ["feats.scp"]
     return next((read_table(data_dir / file) for file in files if (data_dir / file).exists()), {})

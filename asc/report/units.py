@@ -63,7 +63,7 @@ class UnitViewer:
                 f"; {s} says {scored.class_name(hyp[key])}" for s, hyp in hyps.items() if key in hyp
             )
             with chdir(self._work_dir):
-                found = clip_views.spectrograms(scored.folder, [key], ("fbank", "feats"))
+                found = clip_views.spectrograms(scored.folder, [key], ("fbank",))
             panels.append((title, found[key], self._units[role][key]))
         write_bytes(png, draw_units(panels))
 

@@ -53,7 +53,7 @@ class Decisions:
         return np.bincount(_numbered(self.recording)[1], values * self.weights)
 
     def accuracy(self) -> float:
-        return float(self.correct @ self.weights)
+        return float(np.mean(list(self.accuracy_by(self.split).values())))
 
     def accuracy_by(self, groups: Array) -> dict[str, float]:
         names, group = _numbered(groups)

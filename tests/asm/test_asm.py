@@ -52,7 +52,7 @@ COUNTS = np.array([[2, 1, 0, 0, 1, 1], [2, 0, 0, 1, 0, 0], [0, 0, 1, 0, 0, 0]])
 )
 @pytest.mark.parametrize("share", [0.5, 0.8, 1.0])
 def test_equations_1_to_4_on_a_worked_example(kind, idf, share):
-    space = ConceptSpace.fit(TRANSCRIPTS, Lsa(kind, share, power=1.0))
+    space = ConceptSpace.fit(TRANSCRIPTS, Lsa(kind, share, unit_length=False))
     np.testing.assert_allclose(space.idf, idf)
     weights = COUNTS / [[5], [3], [1]] * idf
     _, values, directions = np.linalg.svd(weights)

@@ -133,6 +133,9 @@ class Host(BaseHTTPRequestHandler):
             "ETag": '"1"',
         }.items():
             self.send_header(name, value)
+        self.send_header(
+            "Content-Range", f"bytes {first}-{int(first) + len(part) - 1}/{len(content)}"
+        )
         self.end_headers()
         if body and last != "0":
             self.server.starts.append(int(first))

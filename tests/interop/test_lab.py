@@ -106,6 +106,21 @@ def test_features_alone_need_their_kind_and_a_config_lets_the_model_take_audio(l
     )
 
 
+def test_given_features_replace_ours_when_asked_for(lab):
+    command = "asc compute-fbank-feats scp:data/train/wav.scp ark,scp:exp/f.ark,exp/f.scp"
+    shell(f". ./path.sh; {command}", cwd=lab)
+    files = read_table(lab / "exp/f.scp")
+    rows = [
+        f"{name}-{s} {files[name]}[{100 * s}:{100 * s + 190}]\n"
+        for name in files
+        for s in (0, 2, 4)
+    ]
+    (lab / "data/train/feats.scp").write_text("".join(rows))
+    for options, archive in ([], "feats/mfcc"), (["--set", "corpus.features=fbank"], "exp/f.ark"):
+        asc(*RUN, "--systems", "gmm", *options, cwd=lab)
+        assert archive in (lab / "exp/asc/data/fold1/train/feats.scp").read_text()
+
+
 def test_kaldi_s_script_passes_every_directory_that_we_write(tiny, recipe, scripts):
     asc(*RUN, "--stop-stage", 1, cwd=recipe)
     for work in tiny, recipe / "exp/asc":

@@ -18,8 +18,9 @@ def test_a_run_killed_in_every_stage_ends_as_an_undisturbed_one(tiny, tmp_path):
     finished = {}
     for name in [*lists.split(), "apply_lsa", "train_clip_nnet", "report", "package"]:
         with subprocess.Popen(command, **QUIET) as driver:
+            claims = work / f"exp/tasks/{name}.claims"
             wait_for(
-                lambda: (work / f"exp/tasks/{name}.claims").exists() or driver.poll() is not None
+                lambda claims=claims, driver=driver: claims.exists() or driver.poll() is not None
             )
             assert driver.poll() is None, driver.stderr.read()
             for process in processes_in(work):
