@@ -104,11 +104,10 @@ class Nnet:
     context: int = setting(5, "Frames on each side of the one to classify.", 0, 100)
     optimizer: Literal["adamw", "sgd"] = setting("adamw", "sgd has no momentum or decay.")
     schedule: Literal["one_cycle", "halving"] = setting("one_cycle", "How the rate changes.")
-    rate: float = setting(0.005, "Highest learning rate, on the mean loss of a batch.", 1e-9)
+    rate: float = setting(0.001, "Highest learning rate, on the mean loss of a batch.", 1e-9)
     steady_epochs: int = setting(10, "With halving: epochs before the first halving.", 0)
-    batch: int = setting(256, "Frames a batch.", 1)
+    batch: int = setting(512, "Frames a batch.", 1)
     epochs: float = setting(0.3, "Passes over the training frames.", 1e-6)
-    noise: float = setting(0.3, "Random change of level and colour, in deviations of a band.", 0)
     min_steps: int = setting(600, "Batches to train on at least, whatever the epochs.", 0)
 
 

@@ -59,6 +59,8 @@ def _keep_freed_memory() -> None:
 def main() -> NoReturn:
     # Before numpy loads: a job has one thread, and sums must not depend on the number of cores.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    # A shell starts background commands deaf to Ctrl-C, and `kill -INT` should still stop a run.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     _keep_freed_memory()
     gc.set_threshold(200_000)  # importing torch otherwise sets off hundreds of collections
     for stream in sys.stdout, sys.stderr:

@@ -71,7 +71,7 @@ def without_repeats(clips: Iterable[Clip], notes: list[str]) -> list[Clip]:
 
 
 def label_key(label: str) -> str:
-    return "".join(unicodedata.normalize("NFC", label).casefold().split())
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def merge_spellings(clips: Sequence[Clip], known: Iterable[str], notes: list[str]) -> list[Clip]:

@@ -14,7 +14,7 @@ from asc.base.settings import Settings
 from asc.features.clips import Clips
 from asc.features.deltas import add_deltas, repeat_edges
 from asc.nnet.buffers import Buffers
-from asc.nnet.network import Network, Normaliser, perceptron
+from asc.nnet.network import Network, Normaliser, perceptron, tanh_to_sigmoid
 from asc.nnet.optimizers import AdamW, Sgd
 from asc.nnet.training import Batch, Course, fit, one_cycle
 
@@ -57,10 +57,8 @@ class FrameNetwork:
                 padding = np.repeat(2 * options.context * np.arange(len(counts)), counts)
                 order = np.resize(rng.permutation(len(classes)), (share, options.batch))
                 for chosen in order:
-                    inputs = buffer.windows(chosen + padding[chosen], width)
-                    if options.noise:
-                        _recolour(inputs, options.noise)
-                    yield inputs.flatten(1), torch.from_numpy(classes[chosen].astype(np.int64))
+                    inputs = buffer.windows(chosen + padding[chosen], width).flatten(1)
+                    yield inputs, torch.from_numpy(classes[chosen].astype(np.int64))
                 del buffer
 
         course = Course(
@@ -70,7 +68,10 @@ class FrameNetwork:
             _rate(options),
         )
         sizes = [width * len(untrained.normaliser.mean), *options.hidden, outputs]
-        network = fit(partial(perceptron, sizes, "sigmoid"), course, device, seed)
+        if options.optimizer == "sgd":
+            network = fit(partial(perceptron, sizes, "sigmoid"), course, device, seed)
+        else:
+            network = tanh_to_sigmoid(fit(partial(perceptron, sizes, "tanh"), course, device, seed))
         return cls(window, options.context, untrained.normaliser, network)
 
     def _prepare(self, statics: Floats) -> Floats:
@@ -85,13 +86,6 @@ class FrameNetwork:
         return self.network.log_posteriors(
             lambda: perceptron(self.network.sizes, "sigmoid"), spliced.contiguous(), device
         )
-
-
-def _recolour(windows: torch.Tensor, deviation: float) -> None:
-    """Shift each window's statics, as another recording would. Its deltas stay as they are."""
-    count, bands = len(windows), windows.shape[2] // 3
-    shifts = torch.randn(count, 1, 1) + torch.randn(count, 1, bands)
-    windows[:, :, :bands] += (deviation * shifts).to(windows)
 
 
 def _steps(options: Nnet, frames: float) -> list[int]:

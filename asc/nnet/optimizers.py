@@ -37,7 +37,11 @@ class AdamW(Sgd):
         self._count += 1
         means, squares = zip(*(self._moments[one] for one in self._parameters), strict=True)
         torch._fused_adamw_(
-            *(self._parameters, _gradients(self._parameters), means, squares, []),
+            self._parameters,
+            _gradients(self._parameters),
+            means,
+            squares,
+            [],
             [self._count] * len(means),
             lr=rate,
             beta1=0.9,

@@ -108,7 +108,9 @@ class Plan:
                     tables = ("wav.scp", "segments", "feats.scp", "utt2hash", SOURCE_FILE)
                     yield Task(
                         "features_nnet" if root == "embedding" else "features",
-                        *("feats", f"{root}_{piece}", ["extract", root, folder, "feats", piece]),
+                        "feats",
+                        f"{root}_{piece}",
+                        ["extract", root, folder, "feats", piece],
                         [f"{folder}/{table}" for table in tables] + self._model_folder(root),
                         [str(archive_path("feats", name, piece)) for name in made],
                         values,
@@ -117,7 +119,9 @@ class Plan:
                 archives = [str(archive_path("feats", name, piece)) for piece in pieces]
                 files = (front_end.index_name(name), f"{name}.sum")
                 yield Task(
-                    *("index", "feats", f"index_{name}_{group}"),
+                    "index",
+                    "feats",
+                    f"index_{name}_{group}",
                     ["index", name, *archives, "--data", *data_dirs],
                     [*archives, *(f"{folder}/utt2spk" for folder in data_dirs)],
                     [f"{folder}/{file}" for folder in data_dirs for file in files],
@@ -190,7 +194,9 @@ class Plan:
         ]
         for piece in range(1, count + 1):
             yield Task(
-                *("align", folder, f"{ALIGNMENT_FILES[name]}.{piece}"),
+                "align",
+                folder,
+                f"{ALIGNMENT_FILES[name]}.{piece}",
                 [*command, "--piece", f"{piece}/{count}"],
                 inputs,
                 [str(train.alignment(name, piece))],

@@ -66,7 +66,10 @@ def plan_stage_0(work: WorkDir, stamps: Stamps) -> list[Task]:
         command = ["assemble", prefix, target, *corpus_dir]
         yield Task("assemble", "data", f"assemble_{name}", command, inputs, outputs, values)
         yield Task(
-            *("assemble", "data", f"pieces_{name}", ["make-pieces", target, f"data/pieces/{name}"]),
+            "assemble",
+            "data",
+            f"pieces_{name}",
+            ["make-pieces", target, f"data/pieces/{name}"],
             [f"{target}/{table}" for table in tables],
             [f"data/pieces/{name}/num_jobs"],
             variants,

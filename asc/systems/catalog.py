@@ -103,7 +103,11 @@ def register_system(
         sections = (name,) if settings else ()
         own_sections.update({name: settings} if settings else {})
         own_parts[name] = Part(
-            *(name, kind, "clip", 8, features),
+            name,
+            kind,
+            "clip",
+            8,
+            features,
             settings=sections,
             use_settings=sections,
             is_network=is_network,
@@ -135,7 +139,14 @@ class Catalog:
             raise AscError("fusion.members must name at least one system.")
         members = tuple(catalog._add_calibrated(name) for name in names)
         catalog.parts["fusion"] = Part(
-            *("fusion", "combination:Fusion", "fusion", 9, members, (), members, ("fusion",)),
+            "fusion",
+            "combination:Fusion",
+            "fusion",
+            9,
+            members,
+            (),
+            members,
+            ("fusion",),
             settings=("fusion.members",),
             is_calibrated=True,
         )

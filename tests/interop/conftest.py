@@ -45,7 +45,8 @@ def lab(tmp_path):
         (root / "data/train" / name).write_text("\n".join(lines) + "\n")
     (root / "path.sh").write_text("export PATH=$PWD/tools:$PWD/utils:$PATH LC_ALL=C\n")
     shell(
-        "mkdir tools exp conf; echo 'cat \"$1\"' > tools/fetch-audio; chmod +x tools/*; touch run.sh",
+        "mkdir tools exp conf; echo 'cat \"$1\"' > tools/fetch-audio; chmod +x tools/*; "
+        "touch run.sh",
         cwd=root,
     )
     return root

@@ -97,7 +97,8 @@ def test_features_alone_need_their_kind_and_a_config_lets_the_model_take_audio(l
     asc(*options, "--set", "corpus.feature_config=conf/f.conf", cwd=lab)
     assert load_model(lab / "exp/asc/exp/model").classify(sound("park", 2, 9), RATE).label == "park"
     shell(
-        "mkdir data/wide; asc add-deltas scp:data/train/feats.scp ark,scp:exp/w.ark,data/wide/feats.scp",
+        "mkdir data/wide; asc add-deltas scp:data/train/feats.scp "
+        "ark,scp:exp/w.ark,data/wide/feats.scp",
         cwd=lab,
     )
     assert (
@@ -143,16 +144,22 @@ def test_the_manual_s_walk_through(recipe, kaldi):
 
     # Kaldi's own decisions: the scene whose graph explains each test clip best.
     mono, lang, test = "exp/mono", "exp/lang", "data/fold1/test"
-    features = f"apply-cmvn --utt2spk=ark:{test}/utt2spk ark:cmvn scp:{test}/feats.scp ark:- | add-deltas ark:- ark:-"
+    features = (
+        f"apply-cmvn --utt2spk=ark:{test}/utt2spk ark:cmvn scp:{test}/feats.scp ark:- | "
+        "add-deltas ark:- ark:-"
+    )
     shell(
         f"compute-cmvn-stats --spk2utt=ark:{test}/spk2utt scp:{test}/feats.scp ark:cmvn", cwd=work
     )
     totals = []
     for word in 1, 2:
         shell(
-            f"sed 's/ .*/ {word}/' {test}/text | compile-train-graphs --transition-scale=1 --self-loop-scale=1 "
-            f"{mono}/tree {mono}/final.mdl {lang}/L.fst ark:- ark:- | gmm-align-compiled --acoustic-scale=1 --beam=1e5 "
-            f"--transition-scale=0 --self-loop-scale=0 {mono}/final.mdl ark:- 'ark:{features} |' ark:/dev/null ark,t:total",
+            f"sed 's/ .*/ {word}/' {test}/text | "
+            "compile-train-graphs --transition-scale=1 --self-loop-scale=1 "
+            f"{mono}/tree {mono}/final.mdl {lang}/L.fst ark:- ark:- | "
+            "gmm-align-compiled --acoustic-scale=1 --beam=1e5 "
+            f"--transition-scale=0 --self-loop-scale=0 {mono}/final.mdl ark:- "
+            f"'ark:{features} |' ark:/dev/null ark,t:total",
             cwd=work,
         )
         totals.append([float(value) for value in read_table(work / "total").values()])

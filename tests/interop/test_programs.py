@@ -43,11 +43,13 @@ def load(tiny, name):
         (22_050, "--window-type=blackman --use-energy=true --raw-energy=false --energy-floor=1e6"),
         (
             48_000,
-            "--window-type=rectangular --use-energy=false --remove-dc-offset=false --high-freq=9000",
+            "--window-type=rectangular --use-energy=false --remove-dc-offset=false "
+            "--high-freq=9000",
         ),
         (
             16_000,
-            "--window-type=sine --round-to-power-of-two=false --preemphasis-coefficient=0 --channel=1",
+            "--window-type=sine --round-to-power-of-two=false "
+            "--preemphasis-coefficient=0 --channel=1",
         ),
     ],
 )
@@ -79,7 +81,10 @@ def test_the_recipe_s_features_and_deltas(tiny):
     options = (
         "--frame-length=40 --frame-shift=20 --window-type=hamming --num-mel-bins=40 --dither=0"
     )
-    mfcc = f"compute-mfcc-feats {options} --num-ceps=20 --use-energy=false scp:data/fold1/test/wav.scp ark:-"
+    mfcc = (
+        f"compute-mfcc-feats {options} --num-ceps=20 --use-energy=false "
+        "scp:data/fold1/test/wav.scp ark:-"
+    )
     ours = output("copy-feats scp:data/fold1/test/feats.scp ark:-", tiny)
     # Kaldi gets the mean of two channels rounded to 16 bits, and we take it as it is.
     assert_close(ours, output(mfcc, tiny), 0.2)
@@ -97,7 +102,8 @@ def test_tables_both_ways(tmp_path, method):
         write_specified(f"{form}:{tmp_path}/i", [("a", np.array([3, 1, 2]))])
         assert output("copy-int-vector ark:i ark,t:-", tmp_path)["a"].tolist() == [3, 1, 2]
     shell(
-        f"copy-feats --compress --compression-method={method} ark:m ark,scp:c,c.scp; sed -i '1s/$/[2:9,1:2]/' c.scp",
+        f"copy-feats --compress --compression-method={method} ark:m ark,scp:c,c.scp; "
+        "sed -i '1s/$/[2:9,1:2]/' c.scp",
         cwd=tmp_path,
     )
     assert_close(*(output(f"{p}copy-feats scp:c.scp ark:-", tmp_path) for p in ("asc ", "")), 1e-5)
@@ -129,9 +135,12 @@ def test_kaldi_aligns_as_we_do_and_takes_our_alignments(work):
     )
     (work / "words").write_text("".join(f"{key} {words[label]}\n" for key, label in labels.items()))
     theirs = output(
-        f"fstcompile {folder}/lang/L.txt L.fst; compile-train-graphs --transition-scale=1 --self-loop-scale=1 "
-        f"{folder}/tree {folder}/final.mdl L.fst ark:words ark:- | gmm-align-compiled --acoustic-scale=1 "
-        f"--transition-scale=0 --self-loop-scale=0 --beam=1000 {folder}/final.mdl ark:- '{FEATURES}' ark:- | "
+        f"fstcompile {folder}/lang/L.txt L.fst; "
+        "compile-train-graphs --transition-scale=1 --self-loop-scale=1 "
+        f"{folder}/tree {folder}/final.mdl L.fst ark:words ark:- | "
+        "gmm-align-compiled --acoustic-scale=1 "
+        f"--transition-scale=0 --self-loop-scale=0 --beam=1000 {folder}/final.mdl ark:- "
+        f"'{FEATURES}' ark:- | "
         f"ali-to-pdf {folder}/final.mdl ark:- ark:-",
         work,
     )

@@ -12,7 +12,7 @@ from asc.base.schema import Compute, Nnet
 from asc.base.settings import Settings, read_config
 from asc.features.clips import Clips
 from asc.nnet import buffers, frames, training
-from asc.nnet.network import perceptron
+from asc.nnet.network import Network, perceptron, tanh_to_sigmoid
 from asc.nnet.optimizers import AdamW, Muon, Sgd
 from asc.nnet.resnet import ResNet
 from asc.nnet.training import Course, fit, one_cycle
@@ -76,6 +76,13 @@ def test_update_rules_equal_torch_s(ours, theirs):
             mine.step(0.1)
         reference.step()
     torch.testing.assert_close(modules[0].state_dict(), modules[1].state_dict())
+
+
+def test_a_tanh_network_becomes_the_same_function_with_sigmoids():
+    module, inputs = perceptron([5, 4, 4, 3], "tanh"), torch.randn(6, 5)
+    converted, exact = tanh_to_sigmoid(Network.of(module)), replace(CPU, dtype=torch.float32)
+    ours = converted.log_posteriors(partial(perceptron, converted.sizes, "sigmoid"), inputs, exact)
+    np.testing.assert_allclose(ours, module(inputs).log_softmax(1).detach(), atol=1e-5)
 
 
 def test_the_paper_s_schedule():

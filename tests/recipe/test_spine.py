@@ -111,12 +111,10 @@ def test_shuffled_test_labels_change_no_decision_of_any_system(tiny, tmp_path):
     folds, labels = (read_table(tiny / "data/all" / name) for name in ("utt2fold", "utt2label"))
     names = {key: json.loads(name) for key, name in read_table(tiny / "data/all/utt2name").items()}
     shifted = {"bus": "park", "park": "office", "office": "bus"}
-    decisions = []
+    tested, decisions = [key for key in folds if folds[key] == "1"], []
     for name, relabel in ("true", {}), ("shuffled", shifted):
-        rows = [
-            f"{corpus / names[key]},{relabel.get(label, label) if folds[key] == '1' else label},{folds[key]}\n"
-            for key, label in labels.items()
-        ]
+        given = labels | {key: relabel.get(labels[key], labels[key]) for key in tested}
+        rows = [f"{corpus / names[key]},{given[key]},{folds[key]}\n" for key in labels]
         (tmp_path / f"{name}.csv").write_text("".join(["file,label,fold\n", *rows]))
         options = [
             "--corpus",

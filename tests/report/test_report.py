@@ -20,7 +20,10 @@ def test_the_page_in_a_browser_keeps_names_as_text_and_fetches_nothing(tmp_path)
     (corpus / "park/4.wav").rename(corpus / SCRIPT / f"{SCRIPT}.wav")
     run_folder(corpus, tmp_path / "w", systems="gmm,asm_svm")
     page = tmp_path / "w/exp/report.html"
-    flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
+    flags = (
+        "--headless --disable-gpu --no-first-run --disable-background-networking "
+        "--disable-component-update"
+    )
     flags += " --no-sandbox" * (os.geteuid() == 0)
     dom = shell(
         ["chromium", *flags.split(), f"--user-data-dir={tmp_path}/b", "--dump-dom", page.as_uri()]
