@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-if ! command -v asc >/dev/null || ! python3 -c 'import asc, build, hypothesis, xdist' 2>/dev/null; then
+if ! command -v asc >/dev/null || ! python3 -c 'import asc, build, hypothesis, transformers, xdist' 2>/dev/null; then
   bash utils/install.sh test
   export PATH="$PWD/.venv/bin:$PATH"
 fi

@@ -84,6 +84,19 @@ def run_folder(folder, work, *words, systems="gmm", **options):
     return asc("run", *common, "--systems", systems, "--folds", "", "--nj", 1, *words, **options)
 
 
+def save_random_ast(folder):
+    import transformers
+
+    shape = {"max_length": 128, "num_mel_bins": 32}
+    config = transformers.ASTConfig(
+        hidden_size=16, num_hidden_layers=2, num_attention_heads=2, intermediate_size=16, **shape
+    )
+    transformers.set_seed(0)
+    transformers.ASTModel(config).save_pretrained(folder)
+    transformers.ASTFeatureExtractor(**shape).save_pretrained(folder)
+    return folder
+
+
 def prepared(path, corpus="folder", **values):
     """Stage 0 in memory. Keywords are settings of the corpus section."""
     settings = Settings.defaults().updated({f"corpus.{k}": v for k, v in values.items()}, "test")
@@ -98,7 +111,11 @@ def by_name(data, table):
 
 
 def contents(folder, pattern):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.glob(pattern)}
+    return {
+        str(path.relative_to(folder)): path.read_bytes()
+        for path in folder.glob(pattern)
+        if path.is_file()
+    }
 
 
 def times(folder, pattern="**/*"):

@@ -68,7 +68,10 @@ def assemble(
     good = [clip for clip in clips if not clip.problem]
     tokens = _class_tokens(clips, known_classes or {})
 
-    recordings = [clip.recording or _without_suffix(clip.name) for clip in clips]
+    # An evaluation file that is named like a training file is not therefore the same recording.
+    recordings = [
+        clip.recording or os.path.join(clip.subset, _without_suffix(clip.name)) for clip in clips
+    ]
     speakers = make_tokens({name: name for name in recordings})
     keys = _utterance_ids(clips, [speakers[name] for name in recordings], found, source)
     groups = grouping.connect(recordings, (_ties(clip, found) for clip in clips))

@@ -15,6 +15,9 @@ from asc.base.errors import AscError
 from asc.base.settings import Settings
 from asc.corpora import download, splits
 from asc.corpora.catalog import CORPORA
+from asc.recipe.prepare import plan_stage_0
+from asc.recipe.stamps import Stamps
+from asc.recipe.work_dir import Options, WorkDir
 
 
 def listed(corpus, folder):
@@ -199,6 +202,16 @@ def test_wrong_checksums_and_escaping_names_are_refused(tmp_path, host):
         with pytest.raises(AscError, match=message):
             download.download("c", "", tmp_path / "d")
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["archives.toml", "d"]
+
+
+def test_a_published_evaluation_set_is_fetched_on_request(tmp_path, host, monkeypatch):
+    host.offer("e.zip", zipped({"c/evaluation_setup/evaluate.txt": "audio/1.wav\tbus\n"}))
+    download.ARCHIVES.write_text(download.ARCHIVES.read_text().replace("[c]", "[dcase2016-eval]"))
+    monkeypatch.chdir(tmp_path)
+    corpus = str(write_dcase(tmp_path / "in", "dcase2016"))
+    work = WorkDir.open(Options("dcase2016", corpus, ["download"], "."))
+    assert "assemble_eval" in [task.name for task in plan_stage_0(work, Stamps())]
+    assert "download/c/audio/1.wav" in (tmp_path / "data/listing/eval.json").read_text()
 
 
 def test_the_recipe_shows_size_and_licence_and_downloads(tmp_path, host):

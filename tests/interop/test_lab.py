@@ -142,8 +142,39 @@ def test_the_manual_s_walk_through(recipe, kaldi):
     assert "Kaldi's alignments serve for 12 of 12" in said
     assert results(work)["systems"]["dnn_hmm"]["accuracy"] == 1
 
+
+TRAIN_MONOPHONES = """
+mkdir exp/mono; cp -r exp/fold1/gmm_hmm/lang exp/lang; fstcompile exp/lang/L.txt exp/lang/L.fst
+d=data/fold1/train m=exp/mono
+compute-cmvn-stats --spk2utt=ark:$d/spk2utt scp:$d/feats.scp ark:cmvn
+apply-cmvn --utt2spk=ark:$d/utt2spk ark:cmvn scp:$d/feats.scp ark:- | add-deltas ark:- ark:f
+gmm-init-mono --train-feats=ark:f exp/lang/topo 60 $m/final.mdl $m/tree
+sed 's/ bus$/ 1/; s/ park$/ 2/' $d/text |
+  compile-train-graphs $m/tree $m/final.mdl exp/lang/L.fst ark:- ark:graphs
+align-equal-compiled ark:graphs ark:f "ark:|gzip >$m/ali.1.gz"
+for size in 6 12 12; do
+  gmm-acc-stats-ali $m/final.mdl ark:f "ark:gunzip <$m/ali.1.gz|" acc
+  gmm-est --mix-up=$size $m/final.mdl acc $m/final.mdl
+  gmm-align-compiled $m/final.mdl ark:graphs ark:f "ark,t:|gzip >$m/ali.1.gz"
+done
+"""
+
+
+def test_a_model_that_kaldi_trained_decides_as_in_kaldi_and_feeds_stage_4(lab, kaldi):
+    asc(*RUN, "--systems", "gmm_hmm", "--stop-stage", 2, cwd=lab)
+    work, mono, lang, test = lab / "exp/asc", "exp/mono", "exp/lang", "data/fold1/test"
+    shell(TRAIN_MONOPHONES, cwd=work)
+    assert "serve for 12 of 12" in asc("import-kaldi", mono, lang, cwd=work).stdout
+    said = asc("run", "--stage", 4, "--systems", "gmm_hmm,dnn_hmm", cwd=work).stdout
+    assert "has not been run" not in said
+    assert set(results(work)["systems"]) == {"gmm_hmm", "dnn_hmm"}
+    theirs, ours = (
+        dict(read_specified(f"ark:gunzip -c {a}/ali.*.gz | ali-to-pdf {m}/final.mdl ark:- ark:- |"))
+        for a, m in ([work / mono] * 2, (work / "exp/fold1/ali", work / "exp/fold1/gmm_hmm"))
+    )
+    assert all(np.array_equal(ours[key], theirs[key]) for key in ours)
+
     # Kaldi's own decisions: the scene whose graph explains each test clip best.
-    mono, lang, test = "exp/mono", "exp/lang", "data/fold1/test"
     features = (
         f"apply-cmvn --utt2spk=ark:{test}/utt2spk ark:cmvn scp:{test}/feats.scp ark:- | "
         "add-deltas ark:- ark:-"

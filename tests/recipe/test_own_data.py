@@ -110,6 +110,7 @@ def test_evaluation_sets_are_labelled_scored_and_written_for_submission(tmp_path
     sets = ["--eval-dir", tmp_path / "known", "--eval-dir", tmp_path / "blind"]
     said = run_folder(corpus, work, *sets, "--folds", "full").stdout
     assert "evaluation: known" in said
+    assert "in both" not in said
     assert results(work)["evaluation"]["known"]["gmm"]["by_class"] == {
         "a bus": 1,
         "new": 0,

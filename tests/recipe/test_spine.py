@@ -7,7 +7,18 @@ import sys
 
 import numpy as np
 import pytest
-from support import ROOT, TINY, asc, changed, contents, results, scores, shell, times
+from support import (
+    ROOT,
+    TINY,
+    asc,
+    changed,
+    contents,
+    results,
+    save_random_ast,
+    scores,
+    shell,
+    times,
+)
 
 from asc.kaldi.tables import read_table
 
@@ -132,19 +143,20 @@ def test_shuffled_test_labels_change_no_decision_of_any_system(tiny, tmp_path):
             "--set",
             "corpus.channel_variants=false",
         ]
+        options += ["--set", f"embed.model={save_random_ast(tmp_path / 'ast')}"]
         asc(
             "run",
             *options,
             "--folds",
             1,
             "--systems",
-            ",".join([*DEFAULT, "cnn2018"]),
+            ",".join([*DEFAULT, "cnn2018", "embed"]),
             cwd=tmp_path,
         )
         decisions.append(
             contents(tmp_path / name, SCORES) | contents(tmp_path / name, "exp/*/*/hyp")
         )
-    assert len(decisions[0]) == 2 * (len(DEFAULT) + 2)
+    assert len(decisions[0]) == 2 * (len(DEFAULT) + 3)
     assert decisions[0] == decisions[1]
     assert results(tmp_path / "true")["systems"]["gmm"]["accuracy"] == 1
     assert results(tmp_path / "shuffled")["systems"]["gmm"]["accuracy"] == 0

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 import soundfile
-from support import asc, make_folder, need_program, results, run_folder, shell
+from support import asc, make_folder, need_program, results, run_folder, shell, sound, write_audio
 
 from asc.kaldi.data_dir import DataDir
 from asc.kaldi.tables import read_table
@@ -35,6 +35,17 @@ def test_the_page_in_a_browser_keeps_names_as_text_and_fetches_nothing(tmp_path)
     assert "<audio" not in dom
     run_folder(corpus, tmp_path / "w", "--set", "report.excerpts=true", systems="gmm,asm_svm")
     assert "data:audio/wav" in page.read_text()
+
+
+def test_a_page_of_fifty_classes_has_each_in_its_matrix(tmp_path):
+    names = {f"class {number}": ("bus", "park")[number % 2] for number in range(50)}
+    for place, (name, scene) in enumerate([*names.items()] * 2):
+        write_audio(tmp_path / f"in/{name}/{place}.wav", sound(scene, 0.3, place))
+    run_folder(tmp_path / "in", tmp_path / "w", "--folds", 1, systems="stats")
+    page = (tmp_path / "w/exp/report.html").read_text()
+    assert re.findall('<th class="up"><span>(.*?)<', page) == list(names)
+    assert page.count('<td class="s') == 2500
+    assert page.count("<img") == 12  # the page doesn't grow with the clips
 
 
 def test_score_gives_the_report_s_figures(tiny):

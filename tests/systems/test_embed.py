@@ -2,44 +2,22 @@
 
 import numpy as np
 import pytest
-from support import RATE, make_folder, need, results, run_folder, sound
+import transformers
+from support import RATE, make_folder, results, run_folder, save_random_ast, sound
 
 from asc import AscError, load_model
 from asc.base.schema import Compute
 from asc.features.embedding import Embedding
 
-try:
-    import transformers
-except ImportError:
-    transformers = None
-
-
-@pytest.fixture(autouse=True)
-def _installed():
-    need("transformers", transformers)
-
 
 def test_ast_runs_from_a_local_folder_through_the_recipe(tmp_path):
-    sizes = {
-        "hidden_size": 16,
-        "num_hidden_layers": 2,
-        "num_attention_heads": 2,
-        "intermediate_size": 16,
-    }
-    shape = {"max_length": 128, "num_mel_bins": 32}
-    transformers.set_seed(0)
-    transformers.ASTModel(transformers.ASTConfig(**sizes, **shape)).save_pretrained(
-        tmp_path / "ast"
-    )
-    transformers.ASTFeatureExtractor(**shape).save_pretrained(tmp_path / "ast")
+    save_random_ast(tmp_path / "ast")
     options = ["--set", "embed.model=ast", "--set", "model.system=embed"]
-    run_folder(
-        make_folder(tmp_path / "in", files=6), "work", *options, systems="embed", cwd=tmp_path
-    )
+    corpus = make_folder(tmp_path / "in", files=6)
+    run_folder(corpus, "work", *options, systems="embed", cwd=tmp_path)
     assert results(tmp_path / "work")["systems"]["embed"]["accuracy"] == 1
-    assert (
-        load_model(tmp_path / "work/exp/model").classify(sound("park", 1, 99), RATE).label == "park"
-    )
+    model = load_model(tmp_path / "work/exp/model")
+    assert model.classify(sound("park", 1, 99), RATE).label == "park"
 
 
 def test_whisper_s_layers_are_its_own_on_a_whole_window(tmp_path):
