@@ -101,7 +101,7 @@ def prepared(path, corpus="folder", **values):
     """Stage 0 in memory. Keywords are settings of the corpus section."""
     settings = Settings.defaults().updated({f"corpus.{k}": v for k, v in values.items()}, "test")
     listing = find_corpus(corpus).list_clips(path, settings, Path.cwd())
-    sources = {str(clip.source) for clip in listing.clips if not clip.problem}
+    sources = {clip.entry for clip in listing.clips if not clip.problem}
     found = {source: inspect(source, listing.kind) for source in sources}
     return assemble(listing, found, settings, choose_source(listing, found, settings))
 

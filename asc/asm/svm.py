@@ -20,6 +20,8 @@ class Svm:
     def fit(cls, vectors: Floats, labels: Ints, options: AsmSvm) -> "Svm":
         from sklearn.svm import SVC
 
+        if labels.max() == 0:  # a fold can be left with one class, which libSVM refuses
+            return cls(vectors[:1], np.zeros(1, int), np.zeros((0, 1)), np.zeros(0), 0.0)
         gamma = 1 / max(float(vectors.var(axis=0).sum()), 1e-12)
         machine = SVC(C=options.cost, kernel=options.kernel, gamma=gamma).fit(vectors, labels)
         sign = -1 if len(machine.classes_) == 2 else 1  # scikit-learn turns that case around

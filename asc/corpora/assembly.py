@@ -125,11 +125,11 @@ def _sound_and_short(
     frame_seconds = max(settings.features.frame_length, _FINE_FRAME_MS) / 1000
     result: list[Clip] = []
     for listed in clips:
-        clip = checks.checked(listed, found.get(str(listed.source), Found()), source, frame_seconds)
+        clip = checks.checked(listed, found.get(listed.entry, Found()), source, frame_seconds)
         if needs_labels and not clip.label and not clip.problem:
             clip = replace(clip, problem="has no label")
         # Kaldi's ranges cannot follow a command, or another range.
-        is_whole = clip.problem or (not source.is_audio and str(clip.source).endswith(("|", "]")))
+        is_whole = clip.problem or (not source.is_audio and clip.entry.endswith(("|", "]")))
         result += [clip] if is_whole else checks.cut_if_long(clip, settings.corpus.clip_seconds)
     return result
 
@@ -147,7 +147,7 @@ def _without_suffix(name: str) -> str:
 def _is_part(clip: Clip, found: Mapping[str, Found], source: Source) -> bool:
     if clip.problem or clip.end is None:
         return bool(clip.start)
-    return bool(clip.start) or clip.end < checks.seconds_of(found[str(clip.source)], source)
+    return bool(clip.start) or clip.end < checks.seconds_of(found[clip.entry], source)
 
 
 def _shown_name(clip: Clip, found: Mapping[str, Found], source: Source) -> str:
@@ -173,10 +173,8 @@ def _utterance_ids(
 
 def _ties(clip: Clip, found: Mapping[str, Found]) -> list[str]:
     """Silence is the same in every recording, and ties none of them together."""
-    file = found.get(str(clip.source), Found())
-    return [
-        tie for tie in (str(clip.source), clip.cut_from, file.digest * (not file.is_flat)) if tie
-    ]
+    file = found.get(clip.entry, Found())
+    return [tie for tie in (clip.entry, clip.cut_from, file.digest * (not file.is_flat)) if tie]
 
 
 def _signal_tables(
@@ -187,7 +185,7 @@ def _signal_tables(
     has_parts = any(_is_part(clip, found, source) for clip in clips.values())
     file_ids: dict[str, str] = {}
     for key, clip in clips.items():
-        entry, end = str(clip.source), clip.end or 0
+        entry, end = clip.entry, clip.end or 0
         file = found[entry]
         tables["utt2dur"][key] = f"{end - clip.start:.6f}".rstrip("0").rstrip(".")
         tables["utt2hash"][key] = ("flat-" if file.is_flat else "") + file.digest

@@ -27,6 +27,13 @@ def labelled_regions(whole: Clip) -> list[Clip] | None:
     return None
 
 
+def with_label_file(clip: Clip) -> list[Clip]:
+    """For a lab's data, where a text file beside labelled audio is more likely a transcript."""
+    if clip.label or clip.start or clip.end or not isinstance(clip.source, Path):
+        return [clip]
+    return labelled_regions(replace(clip, is_named_part=False)) or [clip]
+
+
 def _region(whole: Clip, line: str) -> Clip:
     try:
         start, end, *label = line.split(None, 2)

@@ -8,6 +8,7 @@ from asc.base.errors import AscError, unknown
 from asc.base.files import value_digest
 from asc.base.settings import Settings
 from asc.corpora import demo, events
+from asc.corpora.audacity import with_label_file
 from asc.corpora.dcase import read_dcase
 from asc.corpora.download import download
 from asc.corpora.folder import read_folder
@@ -51,6 +52,8 @@ class Corpus:
             listing = read_data_dir(path, kind or settings.corpus.features, origin)
         else:
             listing = self.read(path, settings)
+        if self.read is None:
+            listing.clips = [part for clip in listing.clips for part in with_label_file(clip)]
         if kind and listing.kind != kind:
             raise AscError(f"{path} holds {listing.kind}, and the corpus holds {kind}.")
         if not listing.clips:

@@ -25,7 +25,7 @@ def checked(clip: Clip, found: Found, source: Source, frame_seconds: float) -> C
         return replace(clip, problem=problem)
     seconds = seconds_of(found, source)
     end = seconds if clip.end is None else clip.end
-    if any(mark in str(clip.source) for mark in "\n\r"):
+    if any(mark in clip.entry for mark in "\n\r"):
         problem = "has a line break in its name, which Kaldi's tables cannot hold"
     elif not source.is_audio and found.width != source.dim:
         problem = f"has {found.width} dimensions, where the corpus has {source.dim}"
@@ -93,9 +93,7 @@ def merge_spellings(clips: Sequence[Clip], known: Iterable[str], notes: list[str
 def giveaways(clips: Sequence[Clip], found: Mapping[str, Found]) -> Iterator[str]:
     """A model would learn the recorder, not the scene."""
     for what, attribute in ("sample rate", "rate"), ("channel count", "width"):
-        counts = Counter(
-            (getattr(found[str(clip.source)], attribute), clip.label) for clip in clips
-        )
+        counts = Counter((getattr(found[clip.entry], attribute), clip.label) for clip in clips)
         sizes, best = Counter(clip.label for clip in clips), defaultdict[int, float](float)
         for (value, label), count in counts.items():
             best[value] = max(best[value], count / sizes[label])

@@ -31,11 +31,11 @@ def validate(folder: Path, *, read_signals: bool) -> str:
 
 def _signal_problems(folder: Path, kind: str) -> list[str]:
     listing = read_data_dir(folder, kind, Path.cwd())
-    entries = dict.fromkeys(str(clip.source) for clip in listing.clips)
+    entries = dict.fromkeys(clip.entry for clip in listing.clips)
     found = {entry: inspect(entry, kind) for entry in track(entries, len(entries), "files")}
     dim = next((one.width for one in found.values() if one.width), 0)
     source = Source(kind, 0, dim, listing.frame_shift)
-    clips = (checks.checked(clip, found[str(clip.source)], source, 0.04) for clip in listing.clips)
+    clips = (checks.checked(clip, found[clip.entry], source, 0.04) for clip in listing.clips)
     return [clip.complaint for clip in clips if clip.problem]
 
 

@@ -34,7 +34,7 @@ def _with_recording(clip: Clip, pattern: re.Pattern[str]) -> Clip:
 
 
 def _read_tree(folder: Path) -> Listing:
-    clips, notes = [], []
+    clips, labelled = [], 0
     for file in find_audio(folder):
         parts = file.relative_to(folder).parts
         whole = Clip(
@@ -45,9 +45,11 @@ def _read_tree(folder: Path) -> Listing:
         )
         regions = labelled_regions(whole)
         clips += [whole] if regions is None else regions
-        notes += [] if regions is None else [whole.name]
-    grouping = "recordings, one for each subfolder of a class" * any(c.recording for c in clips)
-    notes = [f"{len(notes)} recordings are labelled by the label files beside them."] * bool(notes)
+        labelled += regions is not None
+    has_subfolders = any(clip.recording for clip in clips)
+    grouping = "recordings, one for each subfolder of a class" if has_subfolders else ""
+    note = f"{labelled} recordings have label files; their 'unknown' and 'no_signal' are not used."
+    notes = [note] if labelled else []
     return _prefer_list(folder, Listing(clips, grouping, notes=notes))
 
 

@@ -37,8 +37,13 @@ class Locator:
         # A recipe's root is two levels up. One of our work directories is three above a split.
         ours = [folder for folder in above[2:3] if (folder / "work.json").exists()]
         self.folders = [origin, data_dir, *above[1:2], *ours]
-        recipes = (folder for folder in self.folders if (folder / "path.sh").is_file())
-        self.root = next(recipes, origin)
+        # Ours has a path.sh too, but a lab's commands don't come from there.
+        recipes = [
+            folder
+            for folder in (*above[1:2], origin)
+            if (folder / "path.sh").is_file() and not (folder / "conf/recipe_files.txt").exists()
+        ]
+        self.root, self._setup = (recipes[0], ". ./path.sh >&2 ; ") if recipes else (origin, "")
         self.file = cache(self._file)
 
     def _file(self, name: str) -> Path:
@@ -51,8 +56,7 @@ class Locator:
 
     def command(self, command: str) -> str:
         """As a command that gives the same in any folder, in a queued job too."""
-        setup = " && . ./path.sh >&2" * (self.root / "path.sh").is_file()
-        return f"( cd {shlex.quote(str(self.root))}{setup} && {command} )"
+        return f"( cd {shlex.quote(str(self.root))} || exit ; {self._setup}{command.strip()} )"
 
     def audio(self, entry: str) -> str | Path:
         parsed = WavEntry.parse(entry)

@@ -11,6 +11,7 @@ from pathlib import Path
 from natsort import natsorted
 
 from asc.base.errors import AscError
+from asc.features.audio import WavEntry
 from asc.features.audio_files import AUDIO_SUFFIXES
 from asc.kaldi.tables import split_entry
 
@@ -35,6 +36,13 @@ class Clip:
     subset: str = ""  # which evaluation set it is in
     is_named_part: bool = False  # its name is that of this stretch, not of the whole file
     cut_from: str = ""  # for features: the audio that their segment came from
+
+    @property
+    def entry(self) -> str:
+        """Its source as a line of a wav.scp would have it, where a final | means a command."""
+        text = str(self.source)
+        is_disguised = isinstance(self.source, Path) and text.endswith("|")
+        return WavEntry(text).format(0, kaldi_reads_it=False) if is_disguised else text
 
     @property
     def complaint(self) -> str:

@@ -20,10 +20,10 @@ Sound = str | PathLike[str] | Array
 
 CHANNELS = ("mean", "left", "right")
 
-_OURS = re.compile(
-    r"(?:(?P<command>.*)\| )?asc wav --channel (?P<channel>mean|left|right)"
-    r"(?: --rate \d+)? (?P<path>(?:'[^']*'|\"'\"|[\w@%+=:,./-])+) \|"
-)
+_ASC_WAV = r"asc wav --channel (?P<channel>mean|left|right)(?: --rate \d+)?"
+#: No quoted name can look like the end of the second form, so none is ever taken for a command.
+_OF_FILE = re.compile(_ASC_WAV + r" (?P<source>(?:'[^']*'|\"'\"|[\w@%+=:,./-])+) \|")
+_OF_COMMAND = re.compile(r"(?P<source>.*)\| " + _ASC_WAV + r" - \|")
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,10 @@ class WavEntry:
     @classmethod
     def parse(cls, entry: str) -> "WavEntry":
         """Our own `asc wav` commands are recognised, so that they never pass through a shell."""
-        if ours := _OURS.fullmatch(entry):
-            source = ours["command"] or shlex.split(ours["path"])[0]
-            return cls(
-                source.strip() if ours["command"] else source,
-                bool(ours["command"]),
-                ours["channel"],
-            )
+        if ours := _OF_FILE.fullmatch(entry):
+            return cls(shlex.split(ours["source"])[0], False, ours["channel"])
+        if ours := _OF_COMMAND.fullmatch(entry):
+            return cls(ours["source"].strip(), True, ours["channel"])
         return cls(entry[:-1].strip(), is_command=True) if entry.endswith("|") else cls(entry)
 
     def format(self, rate: int, *, kaldi_reads_it: bool) -> str:

@@ -25,10 +25,10 @@ def find_items(paths: list[Path], source: Source, *, whole_files: bool) -> list[
     items: dict[object, Item] = {}
     for path in paths:
         for clip, is_audio in _clips(path, source, whole_files):
-            entry = str(clip.source.absolute() if isinstance(clip.source, Path) else clip.source)
+            entry = clip.entry
             identity = (path, clip.name) if clip.problem else entry
             if identity not in items:
-                state = file_states(Path(entry) if isinstance(clip.source, Path) else entry)
+                state = file_states(clip.source)
                 items[identity] = Item(entry, [], is_audio, clip.problem, state)
             span = (clip.name, clip.start, clip.end)
             if items[identity].clips[-1:] != [span]:
@@ -42,7 +42,7 @@ def _clips(path: Path, source: Source, whole_files: bool) -> Iterator[tuple[Clip
     if path.suffix != ".scp" and not is_data_dir(path):
         source.require_audio()
         files = list(find_audio(path)) if path.is_dir() else [path]
-        yield from ((Clip(str(file), file), True) for file in files)
+        yield from ((Clip(str(file), file.absolute()), True) for file in files)
         if not files:
             yield Clip(str(path), path, problem="holds no audio files"), True
         return

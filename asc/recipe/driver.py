@@ -11,6 +11,7 @@ from asc.base.files import read_text, update_text
 from asc.base.progress import log
 from asc.model.packaging import check_packageable
 from asc.recipe import final_tasks, jobs, prepare
+from asc.recipe.corpus_plan import ALL, EVALUATION, plan_stage_0
 from asc.recipe.plan import Plan
 from asc.recipe.root import load_own_code
 from asc.recipe.stages import Launch, run_stage
@@ -102,8 +103,8 @@ class _Run:
         has_changed = update_text(Path(SETTINGS_FILE), settings.to_toml())
         if has_changed:
             self._retract_report()
-        if self.stage(0, prepare.plan_stage_0(self.work, self.stamps)):
-            for folder in prepare.ALL, *[prepare.EVALUATION] * bool(self.work.memory.eval_dirs):
+        if self.stage(0, plan_stage_0(self.work, self.stamps)):
+            for folder in ALL, *[EVALUATION] * bool(self.work.memory.eval_dirs):
                 for line in read_text(Path(folder, prepare.NOTES_FILE)).splitlines():
                     log.info("  %s", line)
         plan = Plan(

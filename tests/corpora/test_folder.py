@@ -205,6 +205,17 @@ def test_a_list_that_contradicts_the_folders_is_not_chosen_silently(tmp_path):
         prepared(tmp_path)
 
 
+def test_a_listed_name_is_never_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(make_folder(tmp_path, files=1))
+    names = ["x; touch ran |", "x; touch ran | asc wav --channel mean - |"]
+    shutil.copy("bus/1.wav", names[0])
+    rows = ["file,label", "park/1.wav,park", *(f"{name},bus" for name in names)]
+    (tmp_path / "l.csv").write_text("\n".join(rows))
+    result = prepared(tmp_path / "l.csv")
+    assert (len(result.data.utterances), len(result.problems)) == (2, 1)
+    assert not (tmp_path / "ran").exists()
+
+
 def test_too_many_classes_are_refused(tmp_path):
     (tmp_path / "l.csv").write_text("".join(f"{n}.wav,{n}\n" for n in range(1200)))
     with pytest.raises(AscError, match="limit is 1000"):

@@ -15,7 +15,7 @@ from asc.base.errors import AscError
 from asc.base.settings import Settings
 from asc.corpora import download, splits
 from asc.corpora.catalog import CORPORA
-from asc.recipe.prepare import plan_stage_0
+from asc.recipe.corpus_plan import plan_stage_0
 from asc.recipe.stamps import Stamps
 from asc.recipe.work_dir import Options, WorkDir
 

@@ -52,6 +52,21 @@ def test_a_shared_speaker_or_file_keeps_clips_in_one_fold(lab, monkeypatch):
     assert set(data["utt2dur"].values()) == {"2"}
 
 
+def test_commands_run_from_the_lab_s_root_wherever_we_start(lab, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    with (lab / "path.sh").open("a") as script:
+        script.write("[ -f absent.sh ] && . ./absent.sh\n")
+    assert len(prepared(lab / "data/train", "kaldi").data.utterances) == 18
+
+
+def test_an_unlabelled_file_takes_its_label_file(lab):
+    (lab / "data/new").mkdir()
+    (lab / "data/new/wav.scp").write_text("day audio/bus0.wav\n")
+    (lab / "audio/bus0.txt").write_text("0\t2\tbus\n2\t6\tpark\n")
+    labels = prepared(lab / "data/new", "kaldi").data["utt2label"]
+    assert labels == {"day-day_0000000": "bus", "day-day_0000200": "park"}
+
+
 def test_validate_fix_and_subset(lab):
     folder = lab / "data/train"
     original = (folder / "text").read_text().split("\n", 1)[1]

@@ -76,6 +76,13 @@ def test_small_lonely_silent_and_numeric_classes(tmp_path):
         assert results(work)["systems"][system]["by_class"]["0"] == 1
 
 
+def test_a_fold_that_is_left_with_one_class(tmp_path):
+    corpus = make_folder(tmp_path / "in", ["bus"], files=2)
+    write_audio(corpus / "park/1.wav", sound("park"))
+    run_folder(corpus, tmp_path / "w", systems="vote,asm_svm,asm_dnn,fusion")
+    assert all(own["by_class"]["park"] == 0 for own in results(tmp_path / "w")["systems"].values())
+
+
 def test_what_cannot_be_trained_is_refused(tmp_path):
     corpus = make_folder(tmp_path / "in", ["bus"])
     assert "needs two classes" in run_folder(corpus, tmp_path / "w", status=1).stderr
