@@ -21,7 +21,7 @@ def describe(error: BaseException) -> str:
     if isinstance(error, AscError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: " * bool(error.filename) + f"{error.strerror}."
+        return (f"{error.filename}: " if error.filename else "") + f"{error.strerror}."
     if (
         isinstance(error, MemoryError)
         or "allocate memory" in str(error)

@@ -84,7 +84,7 @@ class Settings:
     def to_toml(self, *, documented: bool = False) -> str:
         lines = []
         for name, section in vars(self).items():
-            lines += [f"# {section.__doc__}"] * documented + [f"[{name}]"]
+            lines += ([f"# {section.__doc__}"] if documented else []) + [f"[{name}]"]
             for field in fields(section):
                 value = json.dumps(getattr(section, field.name), ensure_ascii=False)
                 line = f"{field.name} = {value}"

@@ -83,10 +83,9 @@ def assemble(
         "utt2set": [clip.subset for clip in clips],
     }
     for table, attribute in ("utt2device", "device"), ("utt2city", "city"):
-        names = make_tokens({(name := getattr(clip, attribute)): name for clip in clips})
-        tables[table] = [
-            names[name] if (name := getattr(clip, attribute)) else "" for clip in clips
-        ]
+        values = [getattr(clip, attribute) for clip in clips]
+        names = make_tokens({value: value for value in values if value})
+        tables[table] = [names.get(value, "") for value in values]
     if is_corpus and any(clip.fold for clip in clips):
         tables["utt2fold"] = grouping.given_folds(clips, notes)
         tables["utt2train"] = [clip.trains for clip in clips]
@@ -174,7 +173,8 @@ def _utterance_ids(
 def _ties(clip: Clip, found: Mapping[str, Found]) -> list[str]:
     """Silence is the same in every recording, and ties none of them together."""
     file = found.get(clip.entry, Found())
-    return [tie for tie in (clip.entry, clip.cut_from, file.digest * (not file.is_flat)) if tie]
+    content = "" if file.is_flat else file.digest
+    return [tie for tie in (clip.entry, clip.cut_from, content) if tie]
 
 
 def _signal_tables(

@@ -66,7 +66,8 @@ def without_repeats(clips: Iterable[Clip], notes: list[str]) -> list[Clip]:
             repeats += 1
         else:
             kept.append(replace(clip, problem=f"has another label or fold at {first.where}"))
-    notes += [f"{repeats} clips are listed twice, and are used once."] * bool(repeats)
+    if repeats:
+        notes.append(f"{repeats} clips are listed twice, and are used once.")
     return kept
 
 

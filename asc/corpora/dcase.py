@@ -43,8 +43,10 @@ def read_dcase(folder: Path, settings: Settings) -> Listing:
         replace(c, fold=folds(tests.get(n, set())), trains=folds(trains[n]))
         for n, c in clips.items()
     ]
-    notes = [f"Lists disagree on {len(relabelled)} labels; the folds' lists hold."] * bool(
-        relabelled
+    notes = (
+        [f"Lists disagree on {len(relabelled)} labels; the folds' lists hold."]
+        if relabelled
+        else []
     )
     listing = Listing(listed, notes=notes)
     has_audio = (folder / "audio").is_dir() or not (folder / "feats.scp").exists()

@@ -22,7 +22,7 @@ def read_esc10(folder: Path, settings: Settings) -> Listing:
         problem = "" if fold.isdigit() and source else "is not named FOLD-SOURCE-TAKE"
         label = file.parent.name.split(" - ", 1)[-1] if file.parent != folder else ""
         name = str(file.relative_to(folder))
-        clips.append(Clip(name, file, label, source, fold * (not problem), problem=problem))
+        clips.append(Clip(name, file, label, source, "" if problem else fold, problem=problem))
     return Listing(clips, _SOURCES)
 
 

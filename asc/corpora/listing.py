@@ -46,7 +46,7 @@ class Clip:
 
     @property
     def complaint(self) -> str:
-        return f"{self.where}: " * bool(self.where) + f"clip '{self.name}' {self.problem}."
+        return (f"{self.where}: " if self.where else "") + f"clip '{self.name}' {self.problem}."
 
 
 @dataclass

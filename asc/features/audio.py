@@ -47,7 +47,7 @@ class WavEntry:
         """As an entry from which Kaldi gets what we get: one channel of 16-bit WAV at `rate`."""
         if kaldi_reads_it and shlex.quote(self.source) == self.source:
             return self.source
-        ours = f"asc wav --channel {self.channel}" + f" --rate {rate}" * bool(rate)
+        ours = f"asc wav --channel {self.channel}" + (f" --rate {rate}" if rate else "")
         if self.is_command:
             return f"{self.source} | {ours} - |"
         return f"{ours} {shlex.quote(self.source)} |"

@@ -4,6 +4,7 @@ Arrays here are (segments, frames, bands). Apart from the mean spectrum, nothing
 level or the colour of the recording.
 """
 
+import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -63,7 +64,7 @@ def _segments(matrix: Floats) -> Floats:
     if matrix.shape[1] > _MOST_BANDS:
         matrix = _pool(matrix, _MOST_BANDS)
     elif matrix.shape[1] < _FEWEST_BANDS:
-        matrix = np.repeat(matrix, -(-_FEWEST_BANDS // matrix.shape[1]), axis=1)
+        matrix = np.repeat(matrix, math.ceil(_FEWEST_BANDS / matrix.shape[1]), axis=1)
     count = max(1, round(2 * len(matrix) / _SEGMENT) - 1)
     starts = np.linspace(0, max(0, len(matrix) - _SEGMENT), count).astype(int)
     return matrix[(starts[:, None] + np.arange(_SEGMENT)) % len(matrix)]

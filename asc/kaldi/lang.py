@@ -45,7 +45,8 @@ def _topology(model: KaldiModel) -> list[str]:
         lines += ["<TopologyEntry>", f"<ForPhones> {phone} </ForPhones>"]
         for number, state in enumerate(states):
             words = [f"<State> {number}"]
-            words += [f"<PdfClass> {state.pdf_class}"] * (state.pdf_class != NO_PDF)
+            if state.pdf_class != NO_PDF:
+                words.append(f"<PdfClass> {state.pdf_class}")
             words += [f"<Transition> {to} {chance:.7g}" for to, chance in state.arcs]
             lines.append(" ".join([*words, "</State>"]))
         lines.append("</TopologyEntry>")

@@ -21,14 +21,14 @@ def read_whole(folder: Path) -> DataDir:
 
 
 def _complete_tables(data: DataDir) -> list[str]:
-    names = [*_COMPLETE, *["wav.scp"] * (not data["segments"])]
+    names = [*_COMPLETE, *(["wav.scp"] if not data["segments"] else [])]
     return [name for name in names if data[name]]
 
 
 def find_problems(data: DataDir, *, needs_labels: bool = False) -> list[str]:
     """Of content, each starting with its file's name."""
     utterances, problems = data["utt2spk"].keys(), []
-    required = ["utt2spk", *["utt2label"] * needs_labels]
+    required = ["utt2spk", *(["utt2label"] if needs_labels else [])]
     problems += [f"{name}: it is missing or empty." for name in required if not data[name]]
     if not data["wav.scp"] and not data["feats.scp"]:
         problems.append("wav.scp: it is missing, and so is feats.scp.")
@@ -68,9 +68,8 @@ def find_disorder(folder: Path, data: DataDir) -> list[str]:
             keys = [
                 line.split()[0] for line in read_text(folder / name).split("\n") if line.split()
             ]
-            problems += [f"{name}: its keys repeat, or are not in C order."] * (
-                keys != sorted(set(keys))
-            )
+            if keys != sorted(set(keys)):
+                problems.append(f"{name}: its keys repeat, or are not in C order.")
     speakers = [data["utt2spk"][key] for key in sorted(data["utt2spk"])]
     if speakers != sorted(speakers):
         problems.append("utt2spk: it is not in order by speaker. Start each id with its speaker's.")

@@ -71,7 +71,7 @@ def package(system: str, data_dir: Path, exp_dir: Path, target: Path, settings: 
         accuracy = f"{result['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%})"
     takes = f"audio, resampled to {source.rate} Hz"
     if not source.is_audio:
-        takes = f"{source.dim} {source.kind} features" + f", or {takes}" * bool(source.options)
+        takes = f"{source.dim} {source.kind} features" + (f", or {takes}" if source.options else "")
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "torch"))
     card = {
         "Classes": markdown(", ".join(manifest.classes)),

@@ -1,5 +1,7 @@
 """A small residual network on spectrogram crops."""
 
+import math
+
 import torch
 from torch import nn
 from torch.nn import functional
@@ -26,7 +28,7 @@ class ResNet(nn.Module):
         self.body = nn.Sequential(
             _layer(8, 32), nn.ReLU(True), _Residual(32, 64), _Residual(64, 96)
         )
-        self.top = _layer(96 * -(-bands // 8), 192, kernel=1)
+        self.top = _layer(96 * math.ceil(bands / 8), 192, kernel=1)
         self.head = nn.Sequential(
             nn.BatchNorm1d(384, affine=False), nn.Dropout(0.2), nn.Linear(384, classes)
         )

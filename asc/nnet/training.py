@@ -102,7 +102,7 @@ def _end_epoch(
 ) -> None:
     if not losses.isfinite().all():
         raise AscError("training diverged: its loss is no longer finite. Lower the learning rate.")
-    points = min(len(losses), -(-_CURVE_POINTS // len(course.steps)))
+    points = min(len(losses), math.ceil(_CURVE_POINTS / len(course.steps)))
     progress.losses += [part.mean().item() for part in losses.tensor_split(points)]
     score = 0.0
     if course.validate:

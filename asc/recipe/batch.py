@@ -178,7 +178,8 @@ class Batch:
         self, pending: dict[str, Item], folder: Path, reader: journal.Reader, lock: IO[str]
     ) -> Iterator[Record]:
         launcher = jobs.resolve_launcher(self.cmd or "local", Path.cwd(), folder)
-        launcher += ["--gpu", "1"] * (self.device == "cuda" and "--gpu" not in launcher)
+        if self.device == "cuda" and "--gpu" not in launcher:
+            launcher += ["--gpu", "1"]
         array = [
             f"JOB=1:{min(self.nj, len(pending))}",
             "log/label.JOB.log",
@@ -251,7 +252,7 @@ class _Progress:
         self.bar.set_postfix_str(f"{self._seconds / 3600:.2f} hours", refresh=False)
         self.bar.update(0)
         if not sys.stderr.isatty() and time.monotonic() - self._told > SECONDS_BETWEEN_LINES:
-            hours = f", {self._seconds / 3600:.1f} hours" * bool(self._seconds)
+            hours = f", {self._seconds / 3600:.1f} hours" if self._seconds else ""
             log.info("%d of %d files%s", self._done, self._files, hours)
             self._told = time.monotonic()
 

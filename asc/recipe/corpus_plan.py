@@ -33,8 +33,8 @@ def plan_stage_0(work: WorkDir, stamps: Stamps) -> list[Task]:
     values = settings.values([f"corpus.{key}" for key in _ASSEMBLY])
     values["the shortest clip"] = max(settings.features.frame_length, 40)
     variants = settings.values(["corpus.channel_variants"])
-    config = [settings.corpus.feature_config] * bool(settings.corpus.feature_config)
-    tables = [*TABLES, *["feats.scp"] * (listing.kind != "audio")]
+    config = [settings.corpus.feature_config] if settings.corpus.feature_config else []
+    tables = [*TABLES, *(["feats.scp"] if listing.kind != "audio" else [])]
 
     def tasks(name: str, listing: Listing, target: str, *corpus_dir: str) -> Iterator[Task]:
         prefix = f"data/listing/{name}"

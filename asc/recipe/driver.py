@@ -69,9 +69,12 @@ def _launchers(options: Options, work: WorkDir) -> dict[str, list[str]]:
     for name, command in named.items():
         commands[f"{name}_cmd"] = jobs.resolve_launcher(command, Path.cwd(), work.path)
         words = jobs.resolve_launcher(cuda or command, Path.cwd(), work.path)
-        words += ["--gpu", "1"] * (bool(cuda) and "--gpu" not in words)
+        if cuda and "--gpu" not in words:
+            words += ["--gpu", "1"]
         threads = work.settings.compute.threads
-        commands[f"{name}_nnet_cmd"] = words + ["--num-threads", str(threads)] * (threads > 1)
+        commands[f"{name}_nnet_cmd"] = words + (
+            ["--num-threads", str(threads)] if threads > 1 else []
+        )
     return commands
 
 
@@ -79,7 +82,9 @@ def _announce(work: WorkDir) -> None:
     memory = work.memory
     overrides = [memory.config, *(f"{key}={value}" for key, value in memory.overrides.items())]
     log.info("Work directory: %s", work.path)
-    log.info("Corpus: %s%s", memory.corpus, f", in {memory.corpus_dir}" * bool(memory.corpus_dir))
+    log.info(
+        "Corpus: %s%s", memory.corpus, (f", in {memory.corpus_dir}" if memory.corpus_dir else "")
+    )
     for folder in memory.eval_dirs:
         log.info("Evaluation set: %s", folder)
     log.info("Overrides: %s", ", ".join(filter(None, overrides)) or "none")
@@ -104,7 +109,7 @@ class _Run:
         if has_changed:
             self._retract_report()
         if self.stage(0, plan_stage_0(self.work, self.stamps)):
-            for folder in ALL, *[EVALUATION] * bool(self.work.memory.eval_dirs):
+            for folder in ALL, *([EVALUATION] if self.work.memory.eval_dirs else []):
                 for line in read_text(Path(folder, prepare.NOTES_FILE)).splitlines():
                     log.info("  %s", line)
         plan = Plan(
@@ -137,7 +142,7 @@ class _Run:
                     f"Run without --stage, or with --stage {number}."
                 )
             log.info("Notice: stage %d has not been run, so it runs first.", number)
-        log.info("%s: %d task%s", title, len(unfinished), "s" * (len(unfinished) > 1))
+        log.info("%s: %d task%s", title, len(unfinished), ("s" if len(unfinished) > 1 else ""))
         began = time.monotonic()
         self.stamps.prune(tasks)
         run_stage(number, unfinished, self.launch)

@@ -68,7 +68,7 @@ def _unlike_papers(
     parts = [
         part for part in catalog.needed(systems) if not part.is_calibrated and not part.own_file
     ]
-    names = ["features", "corpus.channel_variants"] * bool(parts)
+    names = ["features", "corpus.channel_variants"] if parts else []
     names += [name for part in parts for name in (*part.settings, *part.use_settings)]
     ours, theirs = settings.values(names), paper.values(names)
     return {key: [ours[key], theirs[key]] for key in ours if ours[key] != theirs[key]}

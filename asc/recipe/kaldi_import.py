@@ -77,19 +77,20 @@ def import_kaldi(exp_dir: Path, lang_dir: Path, work_dir: str | None, split: str
         f"Imported as {work.path / folder}.",
         f"Kaldi's alignments serve for {reused} of {len(paths)} clips.",
     ]
-    lines += ["The others were aligned with that model."] * (reused < len(paths))
-    lines += [f"Warning: Kaldi trained on {leaked} of {split}'s test clips."] * bool(leaked)
+    if reused < len(paths):
+        lines.append("The others were aligned with that model.")
+    if leaked:
+        lines.append(f"Warning: Kaldi trained on {leaked} of {split}'s test clips.")
     return "\n".join([*lines, f"Go on with: {work.path / 'run.sh'} --stage 4 --folds {split}"])
 
 
 def _closest_split(aligned: Mapping[str, Ints]) -> str:
     splits = [*read_text(Path("data/folds.txt")).split(), "full"]
-    trained = {split: read_table(Path("data", split, "train/utt2spk")).keys() for split in splits}
-    plain = {key for key in aligned if "+" not in key}
-    return min(
-        splits,
-        key=lambda split: len({k for k in trained[split] if "+" not in k} ^ plain) * bool(plain),
-    )
+
+    def difference(split: str) -> int:
+        return len(read_table(Path("data", split, "train/utt2spk")).keys() ^ aligned.keys())
+
+    return min(splits, key=difference) if aligned else splits[0]
 
 
 def _scene_phones(lang_dir: Path, classes: Sequence[str]) -> list[int]:

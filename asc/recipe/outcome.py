@@ -37,7 +37,7 @@ def train(folder: Path, model: Path, system: str | None, options: Options) -> st
         corpus="kaldi" if is_data_dir(folder) else "folder",
         corpus_dir=str(folder),
         work_dir=options.work_dir or f"{model.resolve()}.work",
-        set=[*options.set, *[f"model.system={system}"] * bool(system)],
+        set=[*options.set, *([f"model.system={system}"] if system else [])],
     )
     load_own_code()
     work = WorkDir.open(options)

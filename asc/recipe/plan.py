@@ -146,8 +146,9 @@ class Plan:
                 name for name in ALIGNERS if ALIGNERS[name] == part.name and name in trained_on
             ):
                 yield from ((3, task) for task in self._align(train, part, name))
-            roles = ["train"] * (part.name in trained_on)
-            roles += ["test"] * (part in used)
+            roles = ["train"] if part.name in trained_on else []
+            if part in used:
+                roles.append("test")
             for role in roles:
                 yield from (
                     (part.use_stage, t) for t in self._apply(self.streams(split, role), part)
@@ -186,7 +187,8 @@ class Plan:
     def _align(self, train: Streams, part: Part, name: str) -> Iterator[Task]:
         folder, count = str(train.exp_dir / "ali"), train.pieces(part)
         command = ["align", str(train.data_dir), str(train.exp_dir / part.name), folder]
-        command += ["--subclasses"] * (name == "subclasses")
+        if name == "subclasses":
+            command.append("--subclasses")
         inputs = [
             str(train.data_dir / "utt2label"),
             *train.files(part.reads),
@@ -231,7 +233,7 @@ class Plan:
     def finished_systems(self, split: str) -> list[str]:
         """Those of this run, and any other whose scores are current with everything behind them."""
         chosen = self.catalog.needed(
-            self.systems_of(split) * (split in self.splits), training=False
+            self.systems_of(split) if split in self.splits else [], training=False
         )
         return [
             name
@@ -256,4 +258,4 @@ def _queue(verb: str, part: Part) -> str:
     """Networks have lists of their own, which go to a GPU queue where there is one."""
     if part.step in ("vote", "fusion"):
         return part.step
-    return f"{verb}_{part.step}" + "_nnet" * part.is_network
+    return f"{verb}_{part.step}" + ("_nnet" if part.is_network else "")

@@ -56,7 +56,7 @@ def assemble_data_dir(prefix: Path, target: Path, corpus: Path | None, settings:
         raise AscError(f"every usable clip is labelled '{name}'. A classifier needs two classes.")
     hours = sum(map(float, data["utt2dur"].values())) / 3600
     summary = (
-        f"{'Evaluation: ' * bool(corpus)}{len(data.utterances)} clips, {hours:.2f} hours, "
+        f"{'Evaluation: ' if corpus else ''}{len(data.utterances)} clips, {hours:.2f} hours, "
         f"{len(set(data['utt2spk'].values()))} recordings, {len(classes)} classes, "
     )
     summary += (

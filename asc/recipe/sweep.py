@@ -117,8 +117,10 @@ def _table(key: str, results: dict[str, Any], values: dict[str, Any], systems: l
         if system in systems or (system in ("stats", "cnn", "embed") and "fusion" in systems)
     }
     paper = published.SWEEPS.get((first["corpus"], key), {})
-    facts = ["units", "vocabulary", "rank"] * bool(
-        first["facts"] and {"asm_svm", "asm_dnn"} & set(systems)
+    facts = (
+        ["units", "vocabulary", "rank"]
+        if (first["facts"] and {"asm_svm", "asm_dnn"} & set(systems))
+        else []
     )
     rows = [
         [
@@ -137,8 +139,7 @@ def _table(key: str, results: dict[str, Any], values: dict[str, Any], systems: l
         for name, summarise in ("mean", statistics.mean), ("deviation", statistics.stdev):
             shares = (summarise([one["accuracy"] for one in column]) for column in columns.values())
             rows.append([name, *[""] * len(facts), *map(percent, shares), ""])
-    notes += ["This audio is generated, and is no measure of accuracy."] * (
-        first["corpus"] == "demo"
-    )
+    if first["corpus"] == "demo":
+        notes.append("This audio is generated, and is no measure of accuracy.")
     header = [key, *facts, *columns, "paper, asm_dnn"]
     return Table("sweep", f"Accuracy by {key} (%)", header, rows, notes).without_empty_columns()

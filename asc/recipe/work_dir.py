@@ -83,7 +83,7 @@ class WorkDir:
             memory.config = str(_existing(next(filter(Path.exists, places), options.config)))
         if memory.config and Path(memory.config).exists():
             memory.config_values = _with_absolute_paths(read_config(Path(memory.config)))
-        skip = ["corpus.skip_bad=true"] * options.skip_bad
+        skip = ["corpus.skip_bad=true"] if options.skip_bad else []
         memory.overrides |= _with_absolute_paths(read_assignments([*options.set, *skip]))
 
         settings = default_settings()
@@ -109,9 +109,11 @@ class WorkDir:
         """The command that would make this work directory afresh."""
         memory = self.memory
         words = ["./run.sh", "--corpus", memory.corpus]
-        words += ["--corpus-dir", memory.corpus_dir] * bool(memory.corpus_dir)
+        if memory.corpus_dir:
+            words += ["--corpus-dir", memory.corpus_dir]
         words += [word for folder in memory.eval_dirs for word in ("--eval-dir", folder)]
-        words += ["--config", memory.config.removeprefix(f"{recipe_root()}/")] * bool(memory.config)
+        if memory.config:
+            words += ["--config", memory.config.removeprefix(f"{recipe_root()}/")]
         words += [word for pair in memory.overrides.items() for word in ("--set", "=".join(pair))]
         return shlex.join(words)
 

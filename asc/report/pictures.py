@@ -1,6 +1,7 @@
 """Spectrograms with marked stretches, and timelines, as PNG files."""
 
 import io
+import math
 import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -33,7 +34,7 @@ def _levels(spectrogram: Floats) -> tuple[float, float]:
 def thumbnail(spectrogram: Floats, width: int = 500) -> bytes:
     from matplotlib.image import imsave
 
-    columns = spectrogram[:: -(-len(spectrogram) // width)].T
+    columns = spectrogram[:: math.ceil(len(spectrogram) / width)].T
     low, high = _levels(spectrogram)
     image = io.BytesIO()
     imsave(image, columns, vmin=low, vmax=high, cmap="magma", origin="lower", format="png")

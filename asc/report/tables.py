@@ -21,7 +21,7 @@ _CAUTIONS = {
 
 
 def main_tables(summary: Summary) -> list[Table]:
-    tables = [_by_fold(summary)] * bool(summary["systems"]) + [_overall(summary)]
+    tables = ([_by_fold(summary)] if summary["systems"] else []) + [_overall(summary)]
     if summary["systems"]:
         tables.append(
             quality("quality", "Cross-validation", summary["systems"], summary["baseline"])
@@ -52,7 +52,7 @@ def _by_fold(summary: Summary) -> Table:
         paper = {f"fold{number}": value for number, value in enumerate(theirs, 1)}
         cells = [_beside(figures["by_split"].get(fold), paper.get(fold)) for fold in folds]
         rows.append([system, *cells, percent(figures["accuracy"])])
-    notes = ["In brackets: Bao et al.'s table I."] * (corpus in published.FOLDS)
+    notes = ["In brackets: Bao et al.'s table I."] if corpus in published.FOLDS else []
     return Table("folds", "Accuracy by fold (%)", ["system", *folds, "mean"], rows, notes)
 
 

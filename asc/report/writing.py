@@ -37,12 +37,12 @@ def _write_submission(path: Path, results: Results, scored: ScoredSet, system: s
     corpus, text = results.run["corpus"], io.StringIO()
     classes, is_wide = [*map(scored.class_name, results.classes)], corpus in _WITH_PROBABILITIES
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerows([["filename", "scene_label", *classes]] * is_wide)
+    writer.writerows([["filename", "scene_label", *classes]] if is_wide else [])
     for key, scores in read_archive(results.exp / "full" / system / "scores.ark"):
         if key in scored.data["utt2spk"]:
             name = scored.data.name(key)
             if corpus.startswith(("dcase", "tau")) and not name.endswith(".wav"):
                 name = f"audio/{name}.wav"  # a directory of features has only the file's stem
-            chances = [f"{chance:.6f}" for chance in np.exp(scores)] * is_wide
+            chances = [f"{chance:.6f}" for chance in np.exp(scores)] if is_wide else []
             writer.writerow([name, classes[scores.argmax()], *chances])
     write_text(path, text.getvalue())

@@ -1,5 +1,6 @@
 """asm_dnn: a network on LSA vectors. Bai et al., section 3.2."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -36,7 +37,7 @@ class AsmDnn:
                 yield inputs[chosen], labels[chosen]
 
         course = Course(
-            [-(-len(labels) // options.batch)] * options.epochs,
+            [math.ceil(len(labels) / options.batch)] * options.epochs,
             batches,
             Sgd,
             lambda epoch, _: options.rate * options.decay**epoch,

@@ -211,7 +211,9 @@ class Catalog:
 
     def features(self, streams: Iterable[str], *, training: bool = True) -> list[str]:
         parts = self.needed(streams, training=training)
-        read = {name for part in parts for name in part.reads + part.trains_on * training}
+        read = {
+            name for part in parts for name in part.reads + (part.trains_on if training else ())
+        }
         return [name for name in SPECS if name in read]
 
     def use_settings(self, system: str) -> list[str]:
@@ -221,4 +223,4 @@ class Catalog:
         specs = [SPECS[name] for name in {*features, *map(family_of, features)}]
         names = [name for spec in specs for name in spec.settings]
         names += [name for part in parts for name in part.use_settings]
-        return sorted({*names, *["fusion.members"] * (system == "fusion")})
+        return sorted({*names, *(["fusion.members"] if system == "fusion" else [])})

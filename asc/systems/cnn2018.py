@@ -1,5 +1,6 @@
 """cnn2018: the baseline of the DCASE 2018 challenge, which Bai et al. compare with."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -74,7 +75,7 @@ class Cnn2018:
 
         crops = np.maximum(1, np.rint(clips.seconds / options.seconds)).sum()
         course = Course(
-            [int(-(-crops // options.batch))] * options.epochs,
+            [math.ceil(crops / options.batch)] * options.epochs,
             batches,
             AdamW,
             lambda *_: options.rate,

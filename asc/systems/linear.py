@@ -1,5 +1,6 @@
 """stats and embed: a vector for each segment, into a shrinkage linear discriminant."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -76,7 +77,7 @@ class Discriminant:
             sizes.append(segments.counts[label] - count_before)
             mean = (segments.sums[label] - sum_before) / sizes[-1]
             recordings.add(label, mean[None])
-            if number % -(-len(groups) // _PROBED_RECORDINGS) == 0:
+            if number % math.ceil(len(groups) / _PROBED_RECORDINGS) == 0:
                 probes[number] = mean
 
         # What varies between the recordings of a class counts twice: new audio is a new recording.
@@ -120,7 +121,7 @@ class Stats(Discriminant):
     @classmethod
     def train(cls, data: Training) -> Self:
         # The scale and the floor of somebody's features are unknown, so they have no such copies.
-        streams = ["statistics", *["degraded"] * data.front_end.source.is_audio]
+        streams = ["statistics", *(["degraded"] if data.front_end.source.is_audio else [])]
         return cls.fit(data.clips, streams, data.settings.stats.shrinkage)
 
 

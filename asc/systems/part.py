@@ -100,7 +100,7 @@ class Part:
 
     def fit(self, data: Training) -> Any:
         """As one copy in a committee, on the seed that it is given."""
-        return self.kind.train(*[self.name] * self.is_chain, data)
+        return self.kind.train(self.name, data) if self.is_chain else self.kind.train(data)
 
     @property
     def is_chain(self) -> bool:

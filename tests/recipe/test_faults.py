@@ -53,6 +53,16 @@ def test_no_job_outlives_its_run(work, busy, number):
     assert not (work / "exp/results.json").exists()
 
 
+def test_a_job_that_its_launcher_cannot_cancel_ends_by_itself(work, tmp_path):
+    (tmp_path / "run.sh").write_text('#!/bin/sh\nsetsid asc launch local "$@" &\nwait\n')
+    (tmp_path / "run.sh").chmod(0o755)
+    command = [*ASC, "run", *SLOW, "--cmd", tmp_path / "run.sh"]
+    with subprocess.Popen(command, cwd=work, **QUIET) as driver:
+        wait_for(lambda: list(work.glob("exp/tasks/train_gaussian.*.status")))
+        driver.kill()
+    assert wait_for(lambda: not processes_in(work), 20)
+
+
 def test_a_job_killed_for_memory_is_reported_so(work, busy):
     status = next(work.glob("exp/tasks/train_gaussian.*.status"))
     os.kill(int(status.name.split(".")[-2]), signal.SIGKILL)
