@@ -61,6 +61,13 @@ def test_uncertainty_comes_from_recordings():
     assert faultless.interval() == pytest.approx((0.025 ** (1 / 20), 1))
 
 
+def test_missing_a_rare_class_lowers_confidence():
+    labels = np.r_[np.zeros(200, int), 1, 1]
+    assert softmax(fit_sharpness(np.tile([1.0, 0], (202, 1)), labels) * np.r_[1, 0])[
+        0
+    ] == pytest.approx(0.8, abs=0.01)
+
+
 def test_a_known_temperature_is_recovered_and_no_errors_do_not_mean_certainty():
     logits, truth = sampled(5000)
     assert fit_sharpness(30 * logits, truth) == pytest.approx(1 / 30, rel=0.07)
