@@ -62,7 +62,7 @@ def main() -> NoReturn:
     # A shell starts background commands deaf to Ctrl-C, and `kill -INT` should still stop a run.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     _keep_freed_memory()
-    gc.set_threshold(200_000)  # importing torch otherwise sets off hundreds of collections
+    gc.set_threshold(20_000)  # importing torch otherwise sets off hundreds of collections
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     is_recipe = sys.argv[1:2] in (["run"], ["train"], ["sweep"])

@@ -64,21 +64,21 @@ class FrontEnd:
     def __call__(self, names: Iterable[str], signal: Floats) -> dict[str, Floats]:
         """The named features of one clip's samples, or of its given matrix."""
         found: dict[str, Floats] = {}
+        return {name: self._compute(name, signal, found) for name in names}
 
-        def compute(name: str) -> Floats:
-            if self.is_given(name):
-                return signal
-            if name not in found:
-                spec = SPECS[name]
-                if name not in self._functions:
-                    self._functions[name] = spec.make(self)
-                found[name] = self._functions[name](compute(spec.parent) if spec.parent else signal)
-                if not len(found[name]):
-                    milliseconds = 1000 * len(signal) / self.source.rate
-                    raise AscError(f"holds {milliseconds:.0f} ms, less than one frame")
-            return found[name]
-
-        return {name: compute(name) for name in names}
+    def _compute(self, name: str, signal: Floats, found: dict[str, Floats]) -> Floats:
+        if self.is_given(name):
+            return signal
+        if name not in found:
+            spec = SPECS[name]
+            if name not in self._functions:
+                self._functions[name] = spec.make(self)
+            parent = self._compute(spec.parent, signal, found) if spec.parent else signal
+            found[name] = self._functions[name](parent)
+            if not len(found[name]):
+                milliseconds = 1000 * len(signal) / self.source.rate
+                raise AscError(f"holds {milliseconds:.0f} ms, less than one frame")
+        return found[name]
 
 
 def _statistics(front: FrontEnd) -> Statistics:

@@ -1,4 +1,5 @@
 import shutil
+import weakref
 
 import numpy as np
 import pytest
@@ -135,6 +136,14 @@ def test_silent_constant_clipped_and_short_clips_give_finite_features(samples):
     first, second = (FRONT_END(names, samples.astype(np.float32)) for _ in range(2))
     assert all(np.isfinite(first[name]).all() for name in names)
     assert all(np.array_equal(first[name], second[name]) for name in names)
+
+
+def test_a_clip_is_freed_without_waiting_for_the_garbage_collector():
+    samples = sound().astype(np.float32)
+    reference = weakref.ref(samples)
+    FRONT_END(["mfcc"], samples)
+    del samples
+    assert reference() is None
 
 
 def test_the_fine_spectrogram_hardly_hears_16_bit_rounding():
