@@ -21,6 +21,15 @@ def log_shares(amounts: Floats) -> Floats:
     return log_softmax(np.log(np.maximum(amounts, 1e-30)))
 
 
+def overlapping(values: Array, length: int, hop: int = 1) -> Array:
+    """A view of each `length` rows of a contiguous array, `hop` apart: (windows, length, ...).
+
+    numpy's sliding_window_view takes ten times as long to make one.
+    """
+    shape = ((len(values) - length) // hop + 1, length, *values.shape[1:])
+    return np.ndarray(shape, values.dtype, values, 0, (hop * values.strides[0], *values.strides))
+
+
 def run_starts(values: Array) -> Ints:
     """Where each run of equal values begins."""
     return np.flatnonzero(np.r_[True, values[1:] != values[:-1]])

@@ -1,19 +1,18 @@
 """Kaldi's log-mel energies and cepstra, under Kaldi's option names and defaults."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from asc.base.arrays import Floats
+from asc.base.arrays import Floats, overlapping
 from asc.base.errors import AscError
 
 SAMPLE_SCALE = 32768  # Kaldi works on 16-bit values
 _FLOOR = float(np.finfo(np.float32).eps)
-_BLOCK_VALUES = 2**16  # a block of frames and its spectrum stay in the cache
-_BAND_GROUPS = 4
+_BLOCK_VALUES = 2**17  # a block of frames and its spectrum stay in the cache
+_BAND_GROUPS = 8
 
 
 @dataclass(frozen=True)
@@ -106,41 +105,46 @@ class Filterbank:
             )
         return groups
 
-    def frames(self, samples: Floats) -> Floats:
-        """A (frames, length) view."""
+    @cached_property
+    def _block_window(self) -> Floats:
+        """For a whole block of padded frames, since broadcasting is slower. It also scales them."""
+        padded = np.pad(SAMPLE_SCALE * self.window, (0, self.fft_size - self.length))
+        return np.tile(padded, (max(1, _BLOCK_VALUES // self.fft_size), 1))
+
+    def _framed_part(self, samples: Floats) -> tuple[Floats, int]:
+        """The samples from the first frame's start on, and the number of frames."""
         if self.shift < 1 or self.length < 2:
             raise AscError("a frame needs at least two samples, and a shift at least one.")
-        count = None
-        if not self.snip_edges and len(samples):
-            count = (len(samples) + self.shift // 2) // self.shift
-            padded = np.pad(samples, self.length, mode="symmetric")
-            samples = padded[self.length + self.shift // 2 - self.length // 2 :]
-        if len(samples) < self.length:
-            return np.empty((0, self.length), np.float32)
-        return sliding_window_view(samples, self.length)[:: self.shift][:count]
+        if self.snip_edges or not len(samples):
+            return samples, max(0, (len(samples) - self.length) // self.shift + 1)
+        padded = np.pad(samples, self.length, mode="symmetric")
+        count = (len(samples) + self.shift // 2) // self.shift
+        return padded[self.length + self.shift // 2 - self.length // 2 :], count
 
     def __call__(self, samples: Floats) -> Floats:
         """(frames, bands) from samples with full scale at 1. `use_energy` adds a first column."""
         from scipy.fft import rfft
 
-        frames = self.frames(np.multiply(samples, SAMPLE_SCALE, dtype=np.float32))
-        energies = np.empty((len(frames), self.num_mel_bins), np.float32)
-        frame_energy = np.empty(len(frames), np.float32)
-        step = max(1, _BLOCK_VALUES // self.fft_size)
-        padded = np.zeros((min(step, len(frames)), self.fft_size), np.float32)
+        signal, count = self._framed_part(np.ascontiguousarray(samples, np.float32))
+        energies = np.empty((count, self.num_mel_bins), np.float32)
+        frame_energy = np.empty(count, np.float32)
+        step = len(self._block_window)
+        padded = np.zeros((min(step, count), self.fft_size), np.float32)
         # Seeded by the clip's length, never by the order of processing.
         noise = np.random.default_rng(len(samples)) if self.dither else None
-        for first in range(0, len(frames), step):
-            rows = slice(first, first + step)
-            block = frames[rows]
-            if noise:
-                block = block + self.dither * noise.standard_normal(block.shape, np.float32)
-            frame_energy[rows] = self._prepare(block, padded[: len(block), : self.length])
-            spectrum = rfft(padded[: len(block)])
+        for first in range(0, count, step):
+            rows, block, hop = slice(first, first + step), padded[: count - first], self.shift
+            stretch = signal[first * hop : (first + len(block) - 1) * hop + self.length]
+            if noise:  # each frame gets its own, so they no longer overlap
+                frames = overlapping(stretch, self.length, hop)
+                dither = noise.standard_normal(frames.shape, np.float32) / SAMPLE_SCALE
+                stretch, hop = (frames + self.dither * dither).ravel(), self.length
+            frame_energy[rows] = self._prepare(stretch, hop, block)
+            spectrum = rfft(block)
             parts = spectrum.view(np.float32)
             power = np.square(parts, out=parts) if self.use_power else np.abs(spectrum)
             for bins, bands, weights in self._band_groups:
-                energies[rows, bands] = power[:, bins] @ weights
+                np.matmul(power[:, bins], weights, out=energies[rows, bands])
         if self.use_log_fbank:
             np.log(np.maximum(energies, _FLOOR, out=energies), out=energies)
         if not self.use_energy:
@@ -148,18 +152,25 @@ class Filterbank:
         log_energy = np.log(np.maximum(frame_energy, max(_FLOOR, self.energy_floor)))
         return np.column_stack([log_energy, energies])
 
-    def _prepare(self, block: Floats, windowed: Floats) -> Floats | float:
-        """Write centred, pre-emphasised and windowed frames; return their energy if wanted."""
+    def _prepare(self, stretch: Floats, hop: int, block: Floats) -> Floats | float:
+        """Write centred, pre-emphasised and windowed frames; return their energy if wanted.
+
+        Pre-emphasis is linear, so overlapping frames share it, and each mean comes off after it.
+        """
+        frames, emphasis = overlapping(stretch, self.length, hop), self.preemphasis_coefficient
+        means = np.zeros((len(frames), 1), np.float32)
         if self.remove_dc_offset:
-            block = block - block.mean(axis=1, keepdims=True)
-        flat, emphasised = block.reshape(-1), np.empty(block.shape, np.float32)
-        # As one long row, which is faster. Each frame's first sample is then put right.
-        np.multiply(flat[:-1], -self.preemphasis_coefficient, out=emphasised.reshape(-1)[1:])
-        emphasised[:, 0] = -self.preemphasis_coefficient * block[:, 0]
-        emphasised += block
-        np.multiply(emphasised, self.window, out=windowed)
-        measured = block if self.raw_energy else windowed
-        return np.einsum("ts,ts->t", measured, measured) if self.use_energy else 0.0
+            means[:, 0] = np.einsum("ts->t", frames) / self.length
+        emphasised = stretch[:-1] * -emphasis
+        emphasised += stretch[1:]
+        block[:, 1 : self.length] = overlapping(emphasised, self.length - 1, hop)
+        block[:, 0] = frames[:, 0] - emphasis * frames[:, 0]
+        block -= means - emphasis * means
+        block *= self._block_window[: len(block)]
+        if not self.use_energy:
+            return 0.0
+        measured = SAMPLE_SCALE * (frames - means) if self.raw_energy else block
+        return np.vecdot(measured, measured)
 
 
 @dataclass(frozen=True)
@@ -170,14 +181,19 @@ class Cepstra:
     cepstral_lifter: float = 22.0
 
     def __call__(self, log_mel: Floats) -> Floats:
-        bands, order = log_mel.shape[1], np.arange(self.num_ceps)
-        if self.num_ceps > bands:
-            raise AscError(f"{self.num_ceps} cepstra cannot come from {bands} mel bands.")
-        basis = np.sqrt(2 / bands) * np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, order))
-        basis[:, 0] /= np.sqrt(2)
-        if self.cepstral_lifter:
-            basis *= 1 + self.cepstral_lifter / 2 * np.sin(np.pi * order / self.cepstral_lifter)
-        return log_mel @ basis.astype(np.float32)
+        return log_mel @ _cepstral_basis(log_mel.shape[1], self.num_ceps, self.cepstral_lifter)
+
+
+@cache
+def _cepstral_basis(bands: int, cepstra: int, lifter: float) -> Floats:
+    if cepstra > bands:
+        raise AscError(f"{cepstra} cepstra cannot come from {bands} mel bands.")
+    order = np.arange(cepstra)
+    basis = np.sqrt(2 / bands) * np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, order))
+    basis[:, 0] /= np.sqrt(2)
+    if lifter:
+        basis *= 1 + lifter / 2 * np.sin(np.pi * order / lifter)
+    return basis.astype(np.float32)
 
 
 def mel(hertz: Floats | float) -> Floats:
