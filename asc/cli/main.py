@@ -49,7 +49,7 @@ def dispatch(words: list[str]) -> int | None:
     return arguments.handler(arguments)
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc hands a freed batch back to the kernel, then faults on each page of the next."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_MMAP_THRESHOLD, 2**25)
@@ -61,7 +61,7 @@ def main() -> NoReturn:
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     # A shell starts background commands deaf to Ctrl-C, and `kill -INT` should still stop a run.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    _keep_freed_memory()
+    keep_freed_memory()
     gc.set_threshold(20_000)  # importing torch otherwise sets off hundreds of collections
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]

@@ -112,9 +112,8 @@ def _ffmpeg_command(path: Path) -> str:
         raise AscError(f"needs ffmpeg, which is not installed, to decode {path.suffix}")
     source = shlex.quote(f"file:{path.absolute()}")
     # AU has no limit on length, where WAV stops at 4 GiB.
-    return (
-        f"ffmpeg -v error -xerror -protocol_whitelist file -i {source} -vn -c:a pcm_f32be -f au -"
-    )
+    options = "-v error -xerror -threads 1 -filter_threads 1 -protocol_whitelist file"
+    return f"ffmpeg {options} -i {source} -vn -c:a pcm_f32be -f au -"
 
 
 def _false_length_field(stream: IO[bytes], is_piped: bool) -> int:

@@ -3,9 +3,8 @@
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from asc.base.arrays import Floats
+from asc.base.arrays import Floats, overlapping
 
 
 @cache
@@ -20,12 +19,11 @@ def delta_filters(window: int, order: int = 2) -> Floats:
 
 
 def repeat_edges(frames: Floats, count: int) -> Floats:
-    return frames[np.arange(-count, len(frames) + count).clip(0, len(frames) - 1)]
+    return frames.take(np.arange(-count, len(frames) + count), axis=0, mode="clip")
 
 
 def add_deltas(statics: Floats, window: int, order: int = 2) -> Floats:
     """(frames, dim) to (frames, (order + 1) * dim)."""
     filters = delta_filters(window, order)
     padded = repeat_edges(statics.astype(np.float32, copy=False), window * order)
-    neighbours = sliding_window_view(padded, filters.shape[1], axis=0).transpose(0, 2, 1)
-    return (filters @ neighbours).reshape(len(statics), -1)
+    return (filters @ overlapping(padded, filters.shape[1])).reshape(len(statics), -1)

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from asc.features.logmel import coarsen, frames_to_merge
 
 _SEGMENT = 250  # frames: 5 s
 _FEWEST_BANDS, _MOST_BANDS = 12, 128
+_BLURS = (1, 4, 16, _SEGMENT)  # frames averaged into one, in each view of a segment
 _MODULATION_EDGES = (1, 2, 5, 10, 20, 40, 70, 126)  # FFT bins of a segment: 0.2 to 25 Hz
 _LAG_EDGES = (1, 2, 3, 4, 6, 8, 12, 17, 24, 34, 48, 68, 96)  # frames
 
@@ -31,23 +32,20 @@ class Statistics:
         from scipy.fft import dct
 
         segments = _segments(coarsen(log_mel, frames_to_merge(self.frame_shift)))
-        count, _, bands = segments.shape
-        blurred = [
-            segments[:, : _SEGMENT // width * width].reshape(count, -1, width, bands).mean(axis=2)
-            for width in (4, 16, _SEGMENT)
-        ]
-        mean = blurred[-1]
+        count = len(segments)
+        blurred = _blurring() @ segments
+        mean = blurred[:, -1:]
         centred = segments - mean
         parts = [
             dct(mean, norm="ortho"),  # decorrelated, so that shrinkage spares the fine detail
             _log(_modulation(centred)),
             _log(_pool(_modulation(np.diff(centred)), 16)),
             *_onsets(centred),
-            *(part for view in (segments, *blurred) for part in _contrast(view)),
+            _contrast(np.concatenate([segments, blurred], axis=1)),
             _tones(segments),
             *_coherence(centred),
-            _log_covariance(_pool(blurred[0] - mean, 12)),
-            *_rhythm(centred),
+            _log_covariance(_pool(blurred[:, : _SEGMENT // _BLURS[1]] - mean, 12)),
+            _rhythm(centred),
         ]
         return np.concatenate([part.reshape(count, -1) for part in parts], axis=1, dtype=np.float32)
 
@@ -82,9 +80,26 @@ def _pool(values: Floats, bands: int) -> Floats:
     return values @ _triangles(values.shape[-1], bands)
 
 
+@cache
+def _averaging(edges: tuple[int, ...], length: int) -> Floats:
+    """(stretches, length), whose product takes means between edges, several times faster."""
+    places = np.arange(length)
+    rows = [
+        ((first <= places) & (places < last)) / (last - first) for first, last in pairwise(edges)
+    ]
+    return np.array(rows, np.float32)
+
+
+@cache
+def _blurring() -> Floats:
+    """To the frames of the blurred views, one view after another."""
+    return np.concatenate(
+        [_averaging(tuple(range(0, _SEGMENT + 1, width)), _SEGMENT) for width in _BLURS[1:]]
+    )
+
+
 def _over_time(values: Floats) -> Floats:
-    """The mean, as a product, which is several times faster."""
-    return np.full(values.shape[1], 1 / values.shape[1], np.float32) @ values
+    return _averaging((0, values.shape[1]), values.shape[1])[0] @ values
 
 
 def _log(values: Floats) -> Floats:
@@ -96,43 +111,57 @@ def _changes(values: Floats, scales: int) -> Iterator[Floats]:
     for scale in range(scales):
         later, earlier = values[:, 2**scale :], values[:, : -(2**scale)]
         yield later - earlier
-        values = (later + earlier) / 2
+        values = later + earlier
+        values *= 0.5
 
 
 def _modulation(values: Floats) -> Floats:
     from scipy.fft import rfft
 
-    power = np.abs(rfft(values, axis=1)) ** 2 / _SEGMENT
-    return np.stack([_over_time(power[:, a:b]) for a, b in pairwise(_MODULATION_EDGES)], axis=1)
+    power = np.abs(rfft(values, axis=1)) ** 2
+    return _averaging(_MODULATION_EDGES, power.shape[1]) @ power / _SEGMENT
 
 
 def _onsets(centred: Floats) -> Iterator[Floats]:
     """How much bands change, and how sudden their rises and their falls are."""
     for change in _changes(_pool(centred, 20), 6):
-        size = _log(_over_time(np.abs(change)))
-        yield size
-        for part in np.maximum(change, 0), np.minimum(change, 0):
-            yield _log(np.sqrt(_over_time(part**2))) - size
+        size = np.abs(change)
+        mean_size = _log(_over_time(size))
+        yield mean_size
+        for doubled in change + size, change - size:
+            yield _log(np.sqrt(_over_time(doubled**2)) / 2) - mean_size
     for change in _changes(np.diff(_pool(centred, 12)), 6):
         yield _log(_over_time(np.abs(change)))
 
 
-def _contrast(values: Floats) -> Iterator[Floats]:
-    """Peaks and dips across frequency, at three widths."""
+def _contrast(views: Floats) -> Floats:
+    """(segments, views, 7, 10): peaks and dips across frequency, at three widths."""
+    edges = tuple(accumulate((_SEGMENT // width for width in _BLURS), initial=0))
+    over_each_view, parts = _averaging(edges, edges[-1]), []
+    by_band = np.ascontiguousarray(views.mT)  # so that shifted bands are whole blocks of memory
+
+    def pooled(values: Floats) -> Floats:
+        return _pool(over_each_view @ values.mT, 10)
+
     for width in 1, 2, 4:
-        peak = 2 * values[..., width:-width] - values[..., 2 * width :] - values[..., : -2 * width]
-        power = _pool(_over_time(peak**2), 10)
-        yield _log(_pool(_over_time(np.abs(peak)), 10))
-        yield _log(np.sqrt(power))
+        peak = 2 * by_band[:, width:-width] - by_band[:, 2 * width :] - by_band[:, : -2 * width]
+        size, power = np.abs(peak), pooled(peak**2)
+        parts += [_log(pooled(size)), _log(np.sqrt(power))]
         if width == 1:
-            yield _pool(_over_time(peak * np.abs(peak)), 10) / (power + 0.01)
+            parts.append(pooled(peak * size) / (power + 0.01))
+    return np.stack(parts, axis=2)
+
+
+@cache
+def _neighbourhoods(bands: int) -> Floats:
+    near = np.abs(np.arange(bands)[:, None] - np.arange(bands)) <= 3
+    return (near / near.sum(axis=0)).astype(np.float32)
 
 
 def _tones(values: Floats) -> Floats:
     """Percentiles of how far bands stand out from their neighbours, wherever they lie."""
     bands = values.shape[2]
-    near = np.abs(np.arange(bands)[:, None] - np.arange(bands)) <= 3
-    excess = values - values @ (near / near.sum(axis=0)).astype(np.float32)
+    excess = values - values @ _neighbourhoods(bands)
     lasting = (excess[:, 2:] + excess[:, 1:-1] + excess[:, :-2]) / 3
     ranks = np.array([0, bands // 20, bands // 4])
     extremes = np.sort(lasting)[..., [*ranks, *~ranks]]
@@ -142,9 +171,12 @@ def _tones(values: Floats) -> Floats:
 def _coherence(centred: Floats) -> Iterator[Floats]:
     """Whether nearby bands change together."""
     for change in list(_changes(centred, 5))[::2]:
-        scaled = change / np.sqrt(_over_time(change**2)[:, None] + 1e-3)
+        deviation = np.sqrt(_over_time(change**2) + 1e-3)
+        products = change.mT @ change / change.shape[1]
         for gap in 1, 2, 4, 8:
-            yield _pool(_over_time(scaled[..., gap:] * scaled[..., :-gap]), 12)
+            yield _pool(
+                products.diagonal(gap, 1, 2) / (deviation[:, gap:] * deviation[:, :-gap]), 12
+            )
 
 
 def _log_covariance(centred: Floats) -> Floats:
@@ -154,12 +186,11 @@ def _log_covariance(centred: Floats) -> Floats:
     return logarithm[:, *np.triu_indices(centred.shape[2])]
 
 
-def _rhythm(centred: Floats) -> Iterator[Floats]:
+def _rhythm(centred: Floats) -> Floats:
     """Extremes of the autocorrelation of changes in four wide bands."""
     from scipy.fft import irfft, rfft
 
     lagged = irfft(np.abs(rfft(np.diff(_pool(centred, 4), axis=1), 512, axis=1)) ** 2, axis=1)
     lagged /= lagged[:, :1] + 0.1
-    for first, last in pairwise(_LAG_EDGES):
-        yield lagged[:, first:last].max(axis=1)
-        yield lagged[:, first:last].min(axis=1)
+    lags, firsts = lagged[:, : _LAG_EDGES[-1]], _LAG_EDGES[:-1]
+    return np.stack([extreme.reduceat(lags, firsts, 1) for extreme in (np.maximum, np.minimum)], 2)

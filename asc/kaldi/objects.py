@@ -18,6 +18,7 @@ MAX_BYTES = 2**31
 
 _PLAIN = {b"FM": "<f4", b"FV": "<f4", b"DM": "<f8", b"DV": "<f8"}
 _COMPRESSED_BYTES = {b"CM": 1, b"CM2": 2, b"CM3": 1}
+_CODES = 256  # of a column in the form CM
 _SIZED_INT = np.dtype([("size", "u1"), ("value", "<i4")])
 
 
@@ -75,14 +76,25 @@ def read_binary_array(stream: IO[bytes], first: bytes = b"") -> Array:
         return np.frombuffer(read_exactly(stream, size), dtype).reshape(shape)
     if kind not in _COMPRESSED_BYTES:
         raise AscError(f"not a Kaldi matrix or vector: it starts with {kind[:8]!r}")
-    from kaldiio.matio import read_matrix_or_vector
-
     header = read_exactly(stream, 16)
     rows, columns = struct.unpack("<ii", header[8:])
     _check_shape(rows, columns)
-    size = rows * columns * _COMPRESSED_BYTES[kind] + (8 * columns if kind == b"CM" else 0)
-    checked = BytesIO(BINARY + kind + b" " + header + read_exactly(stream, size))
-    return np.ascontiguousarray(read_matrix_or_vector(checked), np.float32)
+    percentiles = read_exactly(stream, 8 * columns if kind == b"CM" else 0)
+    codes = read_exactly(stream, rows * columns * _COMPRESSED_BYTES[kind])
+    if kind != b"CM" or rows < 3 * _CODES:
+        return _decompress(kind, header + percentiles + codes)
+    # For a long matrix, it is faster to decompress each column's possible codes, and look them up.
+    header = header[:8] + struct.pack("<ii", _CODES, columns)
+    table = _decompress(kind, header + percentiles + bytes(range(_CODES)) * columns)
+    places = np.frombuffer(codes, np.uint8).reshape(columns, rows).T.astype(np.intp, order="C")
+    return table.take(places * columns + np.arange(columns))
+
+
+def _decompress(kind: bytes, content: bytes) -> Array:
+    from kaldiio.matio import read_matrix_or_vector
+
+    matrix = read_matrix_or_vector(BytesIO(BINARY + kind + b" " + content))
+    return np.ascontiguousarray(matrix, np.float32)
 
 
 def _check_shape(*shape: int) -> None:

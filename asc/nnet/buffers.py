@@ -37,7 +37,8 @@ class Buffers:
         self._clips, self._load, self._device = clips, load, device
         sample = np.linspace(0, len(clips) - 1, min(8, len(clips))).astype(int)
         values = sum(load(clip).size for clip in sample) / clips.seconds[sample].sum()
-        size = values * clips.seconds.sum() * device.dtype.itemsize
+        self._bytes_a_second = values * device.dtype.itemsize
+        size = self._bytes_a_second * clips.seconds.sum()
         self.count = int(min(np.ceil(size / _BUFFER_BYTES), len(clips)))
         self._held: Buffer | None = None
 
@@ -53,8 +54,21 @@ class Buffers:
     def fill(self, clips: Ints) -> Buffer:
         if self._held is None or not np.array_equal(self._held.clips, clips):
             self._held = None  # so that two are never in memory at once
-            rows = [torch.tensor(self._load(clip), dtype=self._device.dtype) for clip in clips]
-            lengths = np.array([len(row) for row in rows])
-            frames = torch.cat(rows).to(self._device.place)
-            self._held = Buffer(clips, frames, np.cumsum(lengths) - lengths, lengths)
+            self._held = self._read(clips)
         return self._held
+
+    def _read(self, clips: Ints) -> Buffer:
+        """Straight into one block, since joining the clips afterwards would hold them twice."""
+        dtype, lengths, used = self._device.dtype, [], 0
+        # Spare room is free until it is written. numpy asks for huge pages, which fill faster.
+        room = int(1.25 * self._bytes_a_second * self._clips.seconds[clips].sum())
+        values = torch.from_numpy(np.empty(room // 4 + 1, np.float32)).view(dtype)
+        for clip in clips:
+            rows = torch.tensor(self._load(clip))
+            if used + rows.numel() > len(values):
+                values = torch.cat([values[:used], values.new_empty(used // 4 + rows.numel())])
+            values[used : used + rows.numel()] = rows.flatten()
+            used += rows.numel()
+            lengths.append(len(rows))
+        frames = values[:used].view(sum(lengths), -1).to(self._device.place)
+        return Buffer(clips, frames, np.cumsum(lengths) - lengths, np.array(lengths))

@@ -11,6 +11,7 @@ from torch import nn
 
 from asc.base.arrays import Array, Floats
 from asc.base.device import Device
+from asc.nnet.onednn import Linear, pack_for_scoring
 
 ACTIVATIONS = {"relu": nn.ReLU, "sigmoid": nn.Sigmoid, "tanh": nn.Tanh}
 
@@ -28,6 +29,10 @@ class Network:
     def _modules(self) -> dict[Device, nn.Module]:
         return {}
 
+    def __getstate__(self) -> dict[str, object]:
+        """scikit-learn's users pickle estimators, and oneDNN's kernels cannot be pickled."""
+        return {"weights": self.weights}
+
     def log_posteriors(
         self, build: Callable[[], nn.Module], inputs: torch.Tensor, device: Device
     ) -> Floats:
@@ -37,7 +42,7 @@ class Network:
             module.load_state_dict(
                 {key: torch.tensor(value) for key, value in self.weights.items()}
             )
-            self._modules[device] = module.eval().to(device.place, device.dtype)
+            self._modules[device] = pack_for_scoring(module.eval().to(device.place, device.dtype))
         with torch.inference_mode():
             outputs = self._modules[device](inputs.to(device.place, device.dtype))
             return outputs.float().log_softmax(-1).cpu().numpy()
@@ -57,7 +62,7 @@ class Network:
 def perceptron(sizes: Sequence[int], activation: str, dropout: float = 0) -> nn.Sequential:
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(sizes):
-        layers += [nn.Linear(inputs, outputs), ACTIVATIONS[activation](), nn.Dropout(dropout)]
+        layers += [Linear(inputs, outputs), ACTIVATIONS[activation](), nn.Dropout(dropout)]
     return nn.Sequential(*layers[:-2])
 
 
@@ -91,4 +96,5 @@ class Normaliser:
         return cls(rows.mean(axis=0, dtype=float).astype(np.float32), scale.astype(np.float32))
 
     def __call__(self, rows: Floats) -> Floats:
-        return (rows - self.mean) * self.scale
+        centred = rows - self.mean
+        return np.multiply(centred, self.scale, out=centred)
