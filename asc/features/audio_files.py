@@ -1,5 +1,6 @@
 """Opening audio as people have it, and noticing the damage that libsndfile passes over."""
 
+import os
 import re
 import shlex
 import shutil
@@ -29,6 +30,7 @@ AUDIO_SUFFIXES = FFMPEG_SUFFIXES | frozenset(
 
 _BLOCK_VALUES = 2**18
 _UNKNOWN_LENGTH = 0x7FFF0000  # streaming writers put this or more, or 0, in a WAV header
+_LENGTH_TAG = re.compile(b"Xing|Info")
 _SHORT_CHUNK = re.compile(r"(?:data|SSND|Data Size|Riff size|riff) *: (\d+) \(should be (\d+)\)")
 
 
@@ -70,9 +72,7 @@ def open_audio(source: str, *, is_command: bool = False) -> Iterator[Audio]:
         raw = stack.enter_context(open(stream.fileno(), "rb", buffering=0, closefd=False))
         stream.flush()
         raw.seek(0)
-        head = raw.read(2**16)
-        raw.seek(0)
-        if not head:
+        if not os.pread(raw.fileno(), 1, 0):
             raise AscError("is empty")
         try:
             file = stack.enter_context(_Sequential(raw.fileno(), closefd=False))
@@ -80,7 +80,7 @@ def open_audio(source: str, *, is_command: bool = False) -> Iterator[Audio]:
             raise AscError(f"is not audio that can be read: {error.error_string}") from error
         _check_header(file, has_length=not length_field)
         # An MP3 without this tag only estimates its length.
-        has_length = file.format != "MP3" or b"Xing" in head or b"Info" in head
+        has_length = file.format != "MP3" or _LENGTH_TAG.search(os.pread(raw.fileno(), 2**16, 0))
         is_plain = (file.format, file.subtype) == ("WAV", "PCM_16")
         yield Audio(
             file.samplerate,

@@ -12,7 +12,8 @@ from asc.base.errors import AscError
 SAMPLE_SCALE = 32768  # Kaldi works on 16-bit values
 _FLOOR = float(np.finfo(np.float32).eps)
 _BLOCK_VALUES = 2**17  # a block of frames and its spectrum stay in the cache
-_BAND_GROUPS = 8
+_BAND_GROUPS = 5
+_SHORT_BUFFER = 256  # numpy copies rows that are shorter than its buffer before it broadcasts
 
 
 @dataclass(frozen=True)
@@ -106,10 +107,9 @@ class Filterbank:
         return groups
 
     @cached_property
-    def _block_window(self) -> Floats:
-        """For a whole block of padded frames, since broadcasting is slower. It also scales them."""
-        padded = np.pad(SAMPLE_SCALE * self.window, (0, self.fft_size - self.length))
-        return np.tile(padded, (max(1, _BLOCK_VALUES // self.fft_size), 1))
+    def _padded_window(self) -> Floats:
+        """It also brings the samples to Kaldi's scale."""
+        return np.pad(SAMPLE_SCALE * self.window, (0, self.fft_size - self.length))
 
     def _framed_part(self, samples: Floats) -> tuple[Floats, int]:
         """The samples from the first frame's start on, and the number of frames."""
@@ -128,7 +128,7 @@ class Filterbank:
         signal, count = self._framed_part(np.ascontiguousarray(samples, np.float32))
         energies = np.empty((count, self.num_mel_bins), np.float32)
         frame_energy = np.empty(count, np.float32)
-        step = len(self._block_window)
+        step = max(1, _BLOCK_VALUES // self.fft_size)
         padded = np.zeros((min(step, count), self.fft_size), np.float32)
         # Seeded by the clip's length, never by the order of processing.
         noise = np.random.default_rng(len(samples)) if self.dither else None
@@ -163,10 +163,12 @@ class Filterbank:
             means[:, 0] = np.einsum("ts->t", frames) / self.length
         emphasised = stretch[:-1] * -emphasis
         emphasised += stretch[1:]
-        block[:, 1 : self.length] = overlapping(emphasised, self.length - 1, hop)
-        block[:, 0] = frames[:, 0] - emphasis * frames[:, 0]
-        block -= means - emphasis * means
-        block *= self._block_window[: len(block)]
+        offsets, later = means - emphasis * means, overlapping(emphasised, self.length - 1, hop)
+        block[:, :1] = frames[:, :1] - emphasis * frames[:, :1] - offsets
+        with np.errstate():  # which restores the buffer's size
+            np.setbufsize(_SHORT_BUFFER)
+            np.subtract(later, offsets, out=block[:, 1 : self.length])
+            block *= self._padded_window
         if not self.use_energy:
             return 0.0
         measured = SAMPLE_SCALE * (frames - means) if self.raw_energy else block

@@ -2,10 +2,13 @@
 
 import fcntl
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+
+from asc.base.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -13,9 +16,18 @@ Function = TypeVar("Function", bound=Callable[..., object])
 _OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
 
 
+@cache
+def _say_uncached() -> None:
+    log.info("Notice: each job compiles anew. Set NUMBA_CACHE_DIR to a folder that it can write.")
+
+
 def compiled(function: Function) -> Function:
     """Cached beside the source or, where that is read-only, in the user's cache folder."""
-    dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
+    try:
+        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # as in a container whose user has no home
+        _say_uncached()
+        return cast(Function, numba.njit(**_OPTIONS)(function))
     load_or_compile = dispatcher.compile
 
     def in_turn(signature: Any) -> Any:

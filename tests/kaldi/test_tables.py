@@ -2,6 +2,7 @@ import pickle
 import struct
 from contextlib import suppress
 
+import kaldiio
 import numpy as np
 import pytest
 from hypothesis import given
@@ -132,3 +133,13 @@ def test_tables_as_people_save_them(tmp_path):
     (tmp_path / "t").write_text("a " + "x" * 200_000)
     with pytest.raises(AscError, match="longer than"):
         read_table(tmp_path / "t")
+
+
+@pytest.mark.parametrize("rows", [20, 767, 768, 1501])
+def test_compressed_matrices_read_as_in_kaldiio_at_any_length(tmp_path, rows):
+    matrix = np.random.default_rng(rows).normal(size=(rows, 7)) * np.arange(1, 8)
+    kaldiio.save_ark(str(tmp_path / "a.ark"), {"a": matrix.astype("f")}, compression_method=2)
+    ((_, ours),) = read_archive(tmp_path / "a.ark")
+    ((_, theirs),) = kaldiio.load_ark(str(tmp_path / "a.ark"))
+    assert np.array_equal(ours, theirs)
+    assert ours.flags.c_contiguous

@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +14,7 @@ from asc.base.settings import Settings, read_config
 from asc.features.clips import Clips
 from asc.nnet import buffers, frames, training
 from asc.nnet.network import Network, perceptron, tanh_to_sigmoid
+from asc.nnet.onednn import Linear
 from asc.nnet.optimizers import AdamW, Muon, Sgd
 from asc.nnet.resnet import ResNet
 from asc.nnet.training import Course, fit, one_cycle
@@ -110,6 +112,52 @@ def test_buffers_are_bounded_and_a_pass_meets_every_clip_once(monkeypatch):
     assert max(buffer.frames.nbytes for buffer, _ in dealt) <= 4000
     firsts = [buffer.windows(buffer.starts, 25).mean((1, 2)) for buffer, _ in dealt]
     assert sorted(torch.cat(firsts).tolist()) == list(range(40))
+
+
+def test_a_buffer_outgrows_a_low_estimate_of_its_size():
+    lengths = [2, 900, 3, 700, *[2] * 36]  # the clips that the estimate looks at are all short
+    clips = Clips(
+        [*map(str, range(40))], *np.zeros((2, 40), int), np.ones(40), np.zeros(40, bool), {}
+    )
+    dealer = buffers.Buffers(clips, lambda clip: np.full((lengths[clip], 3), clip, "f"), CPU)
+    buffer = dealer.fill(np.arange(40))
+    assert buffer.frames.tolist() == [[clip] * 3 for clip in np.repeat(range(40), lengths)]
+    assert buffer.lengths.tolist() == lengths
+
+
+def test_our_linear_layer_has_the_gradients_of_torch_s():
+    layers = [torch.manual_seed(0) and kind(7, 5) for kind in (Linear, torch.nn.Linear)]
+    inputs = torch.randn(6, 7, requires_grad=True)
+    torch.testing.assert_close(
+        *(
+            torch.autograd.grad(one(inputs).sin().sum(), [inputs, *one.parameters()])
+            for one in layers
+        )
+    )
+
+
+@pytest.mark.parametrize(
+    ("build", "shapes"),
+    [
+        (partial(ResNet, 9, 3), [(1, 16, 9), (5, 16, 9), (1, 16, 9)]),
+        (partial(perceptron, [7, 5, 3], "relu"), [(7,), (1, 7), (700, 7)]),
+    ],
+)
+def test_packed_weights_score_as_the_plain_module_does_and_survive_pickling(build, shapes):
+    torch.manual_seed(0)
+    module, exact = build().eval(), replace(CPU, dtype=torch.float32)
+    for values in module.state_dict().values():
+        values += torch.rand(values.shape) / 20 if values.is_floating_point() else 0
+    network = Network.of(module)
+    for inputs in map(torch.randn, shapes):
+        expected = module(inputs)
+        for one in network, pickle.loads(pickle.dumps(network)):
+            np.testing.assert_allclose(
+                one.log_posteriors(build, inputs, exact),
+                expected.log_softmax(-1).detach(),
+                atol=1e-3,
+                rtol=1e-4,
+            )
 
 
 def test_a_network_trained_on_a_gpu_scores_alike_on_a_cpu():
