@@ -8,25 +8,31 @@ Kaldi's programs must be on the PATH. DCASE2016_DIR is a Kaldi directory of log-
 import argparse
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import soundfile
+import torch
 from measure import Command, once, print_head, print_machine, print_row, stages, typical
 
+from asc.base.device import choose_device
+from asc.base.schema import Compute
 from asc.kaldi import nnet1
 from asc.kaldi.tables import read_archive, read_table, write_table
 from asc.nnet.network import Network, perceptron
-from asc.systems.dnn_hmm import hybrid_scores
+from asc.nnet.optimizers import Sgd
+from asc.nnet.training import Course, fit
 from asc.systems.catalog import Catalog, default_settings
+from asc.systems.dnn_hmm import hybrid_scores
 from asc.systems.store import load_model
 
 HERE = Path(__file__).parent
 PAPER = ["--config", HERE.parent / "conf/paper.toml", "--set", "nnet.epochs=1"]
 COPIES = 10
-NETWORKS, EPOCHS = 3, 20
+NETWORKS, EPOCHS, BATCH, SEED = 3, 20, 256, 0
 PAPERS_VOTE, ALLOWED_LOSS = 76.4, 2
 
 
@@ -108,23 +114,41 @@ def network_rows(work: Path) -> Iterator[Row]:
     target = 2 if "avx512_bf16" in Path("/proc/cpuinfo").read_text() else 1.5
     ours, settings = typical(stages(work, 4, 4, *only)), default_settings()
     model = load_model(folder, Catalog.of(settings).system("dnn_hmm"), settings)
-    untrained = Network.of(perceptron(model.frames.network.sizes, "sigmoid"))
-    nnet1.write_sigmoid_network(work / "kaldi/first.nnet", untrained.affine_layers)
+    build = partial(perceptron, model.frames.network.sizes, "sigmoid")
+    torch.manual_seed(SEED)
+    nnet1.write_sigmoid_network(work / "kaldi/first.nnet", Network.of(build()).affine_layers)
     once(kaldi(work, "prepare_nnet"))
-    theirs = typical(kaldi(work, "train_nnet"))
-    said = once(kaldi(work, "check_nnet")).output
-    their_loss, our_loss = map(float, re.findall(r"AvgLoss: (\S+) \(Xent\)", said))
-    check = f"cross-entropy {our_loss:.2f}, Kaldi's {their_loss:.2f}"
-    agrees = our_loss < 1.05 * their_loss
+    theirs, gap = typical(kaldi(work, "train_nnet")), gap_after_the_same_batches(work, build)
+    check = f"after the same batches, log-posteriors within {gap:.1%} of their spread"
+    agrees = gap < 0.02
     yield Row("Stage 4, `dnn_hmm`, 1 epoch", theirs.seconds, ours.seconds, target, check, agrees)
 
     ours, theirs = typical(stages(work, 5, 5, *only)), typical(kaldi(work, "forward"))
+    once(kaldi(work, "check_forward"))
     decided = {
         key: hybrid_scores(rows, model.state_counts, model.graph).argmax()
         for key, rows in read_archive(work / "kaldi/log_posteriors")
     }
     same, check = same_decisions(folder, decided)
     yield Row("Stage 5, `dnn_hmm`", theirs.seconds, ours.seconds, target, check, same > 0.99)
+
+
+def gap_after_the_same_batches(work: Path, build: Callable[[], torch.nn.Module]) -> float:
+    """The two sides shuffle differently, so whole epochs cannot be compared, but updates can."""
+    once(kaldi(work, "check_nnet"))
+    spliced, states, expected = (
+        dict(read_archive(work / "kaldi" / name))
+        for name in ("two.inputs", "our_states", "two.log_posteriors")
+    )
+    inputs, targets, theirs = (
+        torch.tensor(np.concatenate([table[key] for key in spliced]))
+        for table in (spliced, states, expected)
+    )
+    batches = [*zip(inputs.split(BATCH), targets.long().split(BATCH), strict=True)][:-1]
+    course = Course([len(batches)], lambda *_: batches, Sgd, lambda *_: 0.001 * BATCH)
+    device = choose_device(Compute("cpu"))
+    ours = fit(build, course, device, SEED).log_posteriors(build, inputs, device)
+    return float(np.sqrt(np.mean(np.square(ours - theirs.numpy()))) / theirs.std())
 
 
 def same_decisions(folder: Path, theirs: dict[str, int]) -> tuple[float, str]:

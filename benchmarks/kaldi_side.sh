@@ -85,7 +85,7 @@ check_decode() {
 prepare_nnet() {
   # Kaldi shuffles only a few clips' frames at a time, so its recipes shuffle the list first.
   shuf --random-source=$ours/gmm_hmm/final.mdl data/fold1/train/feats.scp >kaldi/shuffled.scp
-  head -n 100 kaldi/shuffled.scp >kaldi/some.scp
+  head -n 2 kaldi/shuffled.scp >kaldi/two.scp
   ali-to-pdf $ours/gmm_hmm/final.mdl "ark:gunzip -c $ours/ali/ali.*.gz |" ark:- |
     ali-to-post ark:- ark:kaldi/targets
 }
@@ -96,17 +96,22 @@ train_nnet() {
     kaldi/first.nnet kaldi/final.nnet
 }
 
-# The cross-entropy of each side's network on the same clips: Kaldi's first.
+# The same first network, trained on two clips' frames in order, for comparing the update itself.
 check_nnet() {
-  for network in kaldi/final.nnet $ours/dnn_hmm/final.nnet; do
-    nnet-train-frmshuff "${nnet[@]}" --cross-validate=true --randomize=false \
-      "ark:add-deltas --delta-window=4 scp:kaldi/some.scp ark:- |" ark:kaldi/targets "$network"
-  done
+  local frames="ark:add-deltas --delta-window=4 scp:kaldi/two.scp ark:- |"
+  nnet-train-frmshuff "${nnet[@]}" --minibatch-size=256 --learn-rate=0.001 --randomize=false \
+    "$frames" ark:kaldi/targets kaldi/first.nnet kaldi/two.nnet
+  nnet-forward "${nnet[@]}" --apply-log=true kaldi/two.nnet "$frames" ark:kaldi/two.log_posteriors
+  nnet-forward --use-gpu=no $ours/dnn_hmm/final.feature_transform "$frames" ark:kaldi/two.inputs
 }
 
 forward() {
   nnet-forward "${nnet[@]}" --apply-log=true $ours/dnn_hmm/final.nnet \
-    "ark:add-deltas --delta-window=4 scp:data/fold1/test/feats.scp ark:- |" ark:kaldi/log_posteriors
+    "ark:add-deltas --delta-window=4 scp:data/fold1/test/feats.scp ark:- |" "ark:${1:-/dev/null}"
+}
+
+check_forward() {
+  forward kaldi/log_posteriors
 }
 
 "$2"
