@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -19,7 +20,7 @@ from asc.base.files import atomic_write, read_text, write_lines
 from asc.kaldi.objects import pack_object, read_object, read_word
 
 MAX_LINE = 100_000
-_ENTRY = re.compile(r"(?P<file>.*?)(?::(?P<offset>\d+))?(?:\[(?P<ranges>[\d:,]+)\])?", re.DOTALL)
+_ENTRY = re.compile(r"(?P<file>.*?)(?::\d+)?(?:\[[\d:,]+\])?", re.DOTALL)
 
 
 def read_table(path: Path, *, allow_empty_values: bool = False) -> dict[str, str]:
@@ -77,10 +78,16 @@ def open_input(name: str) -> Iterator[IO[bytes]]:
         else:
             opened = gzip.open(name) if name.endswith(".gz") else open(name, "rb")  # noqa: SIM115
             stream = cast(IO[bytes], stack.enter_context(opened))
-        try:
+        with _blaming(name):
             yield stream
-        except (AscError, EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise AscError(f"{name}: {error}") from error
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (AscError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise AscError(f"{name}: {error}") from error
 
 
 def read_archive(name: str | Path) -> Iterator[tuple[str, Array]]:
@@ -127,12 +134,16 @@ def split_entry(entry: str) -> tuple[str, str]:
 
 def read_entry(entry: str) -> Array:
     """The value that an scp entry points at: `FILE[:OFFSET][[ROWS[,COLUMNS]]]` or `COMMAND |`."""
-    match = _ENTRY.fullmatch(entry)
-    assert match is not None
-    with open_input(match["file"]) as stream:
-        stream.seek(int(match["offset"] or 0))
-        value = read_object(stream)
-        return _take_ranges(value, match["ranges"]) if match["ranges"] else value
+    file, place = split_entry(entry)
+    with open_input(file) as stream:
+        return _read_at(stream, place)
+
+
+def _read_at(stream: IO[bytes], place: str) -> Array:
+    offset, _, ranges = place.partition("[")
+    stream.seek(int(offset[1:] or 0))
+    value = read_object(stream)
+    return _take_ranges(value, ranges[:-1]) if ranges else value
 
 
 def _take_ranges(matrix: Array, ranges: str) -> Array:
@@ -150,13 +161,25 @@ def _take_ranges(matrix: Array, ranges: str) -> Array:
 
 
 class IndexedArchive(Mapping[str, Array]):
-    """The values of an scp table, each read when it is asked for."""
+    """The values of an scp table, each read when it is asked for.
+
+    The latest file stays open: on a network file system, each opening waits for the server.
+    """
 
     def __init__(self, index: Mapping[str, str], dtype: type | None = None) -> None:
         self.index, self._dtype = index, dtype
+        self._open: dict[str, IO[bytes]] = {}
+        self._stack = ExitStack()
+        weakref.finalize(self, self._stack.close)
 
     def __getitem__(self, key: str) -> Array:
-        return np.asarray(read_entry(self.index[key]), self._dtype)
+        file, place = split_entry(self.index[key])
+        if file not in self._open:
+            self._open.clear()
+            self._stack.close()
+            self._open[file] = self._stack.enter_context(open_input(file))
+        with _blaming(file):
+            return np.asarray(_read_at(self._open[file], place), self._dtype)
 
     def __contains__(self, key: object) -> bool:
         return key in self.index

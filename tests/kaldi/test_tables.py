@@ -16,7 +16,7 @@ from asc.hmm.topology import ergodic
 from asc.kaldi.data_dir import DataDir, make_tokens
 from asc.kaldi.model import read_model, write_model
 from asc.kaldi.specifiers import read_specified, write_specified
-from asc.kaldi.tables import read_archive, read_entry, read_table, write_archive
+from asc.kaldi.tables import IndexedArchive, read_archive, read_entry, read_table, write_archive
 from asc.kaldi.validation import find_disorder, find_problems
 
 MATRIX = np.arange(20, dtype=np.float32).reshape(5, 4)
@@ -143,3 +143,16 @@ def test_compressed_matrices_read_as_in_kaldiio_at_any_length(tmp_path, rows):
     ((_, theirs),) = kaldiio.load_ark(str(tmp_path / "a.ark"))
     assert np.array_equal(ours, theirs)
     assert ours.flags.c_contiguous
+
+
+def test_an_archive_is_opened_once_for_a_run_of_its_entries(tmp_path):
+    values = {key: np.full((2, 3), ord(key), "f") for key in "abcd"}
+    index = write_archive(tmp_path / "1.ark", [*values.items()][:3])
+    index |= write_archive(tmp_path / "2.ark", [*values.items()][3:])
+    archive = IndexedArchive(index)
+    assert np.array_equal(archive["c"], values["c"])
+    (tmp_path / "1.ark").unlink()
+    assert all(np.array_equal(archive[key], values[key]) for key in "abd")
+    with pytest.raises(FileNotFoundError):
+        archive["a"]
+    assert np.array_equal(archive["d"], values["d"])
