@@ -8,7 +8,8 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,6 +58,12 @@ def typical(command: Command, cores: int = 1) -> Cost:
         runs.append(once(command, cores))
     middle = statistics.median_high(run.seconds for run in runs)
     return next(run for run in runs if run.seconds == middle)
+
+
+def apart(function: Callable[..., None], *arguments: object) -> None:
+    """In a process of its own: a command's peak memory starts from that of whoever runs it."""
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(function, *arguments).result()
 
 
 def stages(work: Path, first: int, last: int, *options: object, jobs: int = 1) -> Command:

@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from generated import write_tau_corpus
-from measure import Cost, once, print_head, print_machine, print_row
+from measure import Cost, apart, once, print_head, print_machine, print_row
 
 #: The corpus whose size it has; then its clips, their seconds and their channels.
 SHAPES = {"hours": ("tau2019", 14_400, 10, 2), "clips": ("tau2022", 230_000, 1, 1)}
@@ -30,7 +30,7 @@ def run_stages(scratch: Path, shape: str, tenths: int, jobs: int) -> dict[str, C
     """Each is a whole `asc run`, which also checks the stages before it."""
     layout, clips, seconds, channels = SHAPES[shape]
     corpus, work = (scratch / f"{shape}_{tenths}" / name for name in ("corpus", "work"))
-    write_tau_corpus(corpus, clips * tenths // 10, seconds, channels)
+    apart(write_tau_corpus, corpus, clips * tenths // 10, seconds, channels)
     shutil.rmtree(work, ignore_errors=True)
     run = ["asc", "run", "--corpus", layout, "--corpus-dir", corpus, "--work-dir", work]
     run += ["--folds", 1, "--nj", jobs, "--stop-stage"]

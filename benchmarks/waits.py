@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 from generated import write_long_recordings, write_tau_corpus
-from measure import Command, Cost, once, print_head, print_machine, print_row, start, typical
+from measure import Command, Cost, apart, once, print_head, print_machine, print_row, start, typical
 
 from asc.kaldi.tables import read_table
 
@@ -60,9 +60,9 @@ def main() -> None:
     work, scratch, hours = arguments.work_dir, arguments.scratch, arguments.hours
     model, esc10 = work / "exp/model", json.loads((work / "work.json").read_text())["corpus_dir"]
     seconds = sum(map(float, read_table(work / "data/all/utt2dur").values()))
-    write_tau_corpus(scratch / "short", 3600, 1, 1)
-    write_long_recordings(scratch / "hour", 1, 1)
-    write_long_recordings(scratch / f"{hours:g}_hours", FILES, hours / FILES)
+    apart(write_tau_corpus, scratch / "short", 3600, 1, 1)
+    apart(write_long_recordings, scratch / "hour", 1, 1)
+    apart(write_long_recordings, scratch / f"{hours:g}_hours", FILES, hours / FILES)
 
     print_machine()
     print_head("Command", "Seconds", "Real time a core", "MB")
