@@ -64,10 +64,10 @@ def fit(build: Callable[[], nn.Module], course: Course, device: Device, seed: in
     for epoch in range(first, len(course.steps)):
         epoch_seed = derive_seed(seed, epoch)
         torch.manual_seed(epoch_seed)
-        losses = []
-        for inputs, targets in course.batches(
-            course.steps[epoch], np.random.default_rng(epoch_seed)
-        ):
+        # One block: a small tensor kept from each step would pin the freed memory around it.
+        losses = torch.zeros(course.steps[epoch], device=device.place)
+        batches = course.batches(course.steps[epoch], np.random.default_rng(epoch_seed))
+        for step, (inputs, targets) in enumerate(batches):
             with device.autocast():
                 outputs = module(inputs)
             loss = nn.functional.cross_entropy(outputs.float(), targets.to(device.place))
@@ -75,10 +75,10 @@ def fit(build: Callable[[], nn.Module], course: Course, device: Device, seed: in
             loss.backward()  # type: ignore[no-untyped-call]
             with torch.no_grad():
                 optimizer.step(course.rate(epoch, done / total))
-            losses.append(loss.detach())
+            losses[step] = loss.detach()
             done += 1
             next(ticks, None)
-        _end_epoch(progress, torch.stack(losses).cpu(), module, course)
+        _end_epoch(progress, losses.cpu(), module, course)
         if checkpoint and time.monotonic() - saved >= SECONDS_BETWEEN_CHECKPOINTS:
             write_arrays(checkpoint, _state(progress, module, optimizer), at_once=True)
             saved = time.monotonic()

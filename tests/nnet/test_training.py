@@ -1,3 +1,4 @@
+import gc
 import pickle
 from dataclasses import replace
 from functools import partial
@@ -51,6 +52,20 @@ def test_training_resumes_from_a_checkpoint_to_the_same_bits(tmp_path, monkeypat
     assert all(
         np.array_equal(resumed.weights[name], array) for name, array in whole.weights.items()
     )
+
+
+def test_training_keeps_no_tensor_from_each_step():
+    alive = []
+
+    def counting(steps, rng):
+        for step in range(steps):
+            if step in (2, steps - 1):
+                gc.collect()
+                alive.append(sum(type(one) is torch.Tensor for one in gc.get_objects()))
+            yield torch.ones(4, 3), torch.zeros(4, dtype=torch.int64)
+
+    fit(partial(perceptron, [3, 2], "tanh"), Course([30], counting, Sgd, one_cycle(0.1)), CPU, 1)
+    assert alive[0] == alive[1]
 
 
 def test_the_best_epoch_is_kept():
