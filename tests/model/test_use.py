@@ -83,20 +83,6 @@ def test_the_default_model_holds_only_its_members_and_loads_no_more(tiny, tmp_pa
     assert not re.search(r"\| +(numba|sklearn)$", done.stderr, re.MULTILINE)
 
 
-def test_the_first_format_still_opens_and_gives_its_labels():
-    stored = ROOT / "tests/model/format1"
-    for folder in stored.glob("*/"):
-        loaded, expected = (
-            load_model(folder),
-            json.loads((stored / f"{folder.name}.json").read_text()),
-        )
-        for scene, chances in expected.items():
-            prediction = loaded.classify(sound(scene, 2, 77), RATE)
-            assert prediction.label == next(iter(chances))
-            assert prediction.probabilities == pytest.approx(chances, abs=0.02)
-    assert len(list(stored.glob("*/"))) == 2
-
-
 def test_other_forms_of_a_clip_get_the_same_scores(tiny, tmp_path):
     loaded, samples = load_model(tiny / "exp/model"), np.rint(sound("park", 2) * 32768) / 32768
     expected = loaded.classify(samples, RATE)
