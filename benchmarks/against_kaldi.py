@@ -16,7 +16,16 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import torch
-from measure import Command, once, print_head, print_machine, print_row, stages, typical
+from measure import (
+    HAS_BFLOAT16,
+    Command,
+    once,
+    print_head,
+    print_machine,
+    print_row,
+    stages,
+    typical,
+)
 
 from asc.base.device import choose_device
 from asc.base.schema import Compute
@@ -111,7 +120,7 @@ def gaussian_rows(work: Path) -> Iterator[Row]:
 
 def network_rows(work: Path) -> Iterator[Row]:
     only, folder = ["--folds", 1, "--systems", "dnn_hmm"], work / "exp/fold1/dnn_hmm"
-    target = 2 if "avx512_bf16" in Path("/proc/cpuinfo").read_text() else 1.5
+    target = 2 if HAS_BFLOAT16 else 1.5
     ours, settings = typical(stages(work, 4, 4, *only)), default_settings()
     model = load_model(folder, Catalog.of(settings).system("dnn_hmm"), settings)
     build = partial(perceptron, model.frames.network.sizes, "sigmoid")

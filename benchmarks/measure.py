@@ -18,6 +18,8 @@ Command = Sequence[object]
 #: Some machines set these, which halves the speed of numpy and of Kaldi or recompiles each import.
 _UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
 _MOST_RUNS, _ENOUGH_SECONDS = 3, 30
+_PROCESSOR = Path("/proc/cpuinfo").read_text()
+HAS_BFLOAT16 = "avx512_bf16" in _PROCESSOR
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,8 @@ def stages(work: Path, first: int, last: int, *options: object, jobs: int = 1) -
 
 
 def print_machine() -> None:
-    described = Path("/proc/cpuinfo").read_text()
-    name = re.search(r"model name\s*: (.*)", described)
-    kind = "with" if "avx512_bf16" in described else "without"
+    name = re.search(r"model name\s*: (.*)", _PROCESSOR)
+    kind = "with" if HAS_BFLOAT16 else "without"
     print(f"{name[1] if name else platform.machine()}, {kind} bfloat16")
 
 
