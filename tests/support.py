@@ -1,5 +1,6 @@
 """What the tests share."""
 
+import io
 import json
 import os
 import shutil
@@ -68,6 +69,28 @@ def write_audio(path, samples, rate=RATE, subtype=None, **options):
         kind = options.pop("format", path.suffix[1:].upper())
         soundfile.write(stream, samples, rate, subtype, format=kind, **options)
     return path
+
+
+class Pipe:
+    """Bytes that can be read only once."""
+
+    def __init__(self, content):
+        self._file = io.BytesIO(content)
+        self.read = self._file.read
+
+    def seekable(self):
+        return False
+
+    @property
+    def given(self):
+        return self._file.tell()
+
+
+def transcode(source, target, *options):
+    need_program("ffmpeg")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shell(["ffmpeg", "-v", "error", "-nostdin", "-y", "-i", source, *options, target])
+    return target
 
 
 def make_folder(folder, scenes=("bus", "park"), files=4, seconds=1.0):

@@ -34,7 +34,7 @@ def _inspect_audio(entry: WavEntry) -> Found:
     is_flat, is_stereo, first = True, False, None
     with entry.open() as audio:
         for block in audio.blocks:
-            digest.update(block.data)
+            digest.update(np.ascontiguousarray(block).data)
             frames += len(block)
             first = block[0].copy() if first is None else first
             is_flat = is_flat and bool((block == first).all())
@@ -42,7 +42,14 @@ def _inspect_audio(entry: WavEntry) -> Found:
                 is_stereo = not np.array_equal(block[:, 0], block[:, 1])
     code = digest.hexdigest()[:20]
     return Found(
-        "", audio.rate, frames, audio.channels, code, is_flat, is_stereo, audio.is_plain_wav
+        "",
+        audio.rate,
+        frames,
+        audio.channels,
+        code,
+        is_flat,
+        is_stereo,
+        audio.findings.kaldi_samples == frames,
     )
 
 

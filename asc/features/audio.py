@@ -5,20 +5,34 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from itertools import count, takewhile
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
-import soxr
 
 from asc.base.arrays import Array, Floats
 from asc.base.errors import AscError
-from asc.features.audio_files import MAX_CHANNELS, MAX_SAMPLE_RATE, Audio, check_samples, open_audio
+from asc.base.progress import log
+from asc.features.audio_files import Audio, open_audio, resample
+from asc.features.decoding import (
+    MAX_CHANNELS,
+    MAX_SAMPLE_RATE,
+    MIN_SAMPLE_RATE,
+    Findings,
+    as_floats,
+    block_samples,
+)
 
 #: A file, or samples of shape (samples,) or (samples, channels).
 Sound = str | PathLike[str] | Array
 
 CHANNELS = ("mean", "left", "right")
+
+#: Channels cancel where their sum has less than this share of the first one's power. For two of
+#: equal level, that is a correlation below -0.8, which microphones in a room don't reach.
+_CANCELLED = 0.4
+_FEWEST_JUDGED = 256  # samples; in fewer, any two channels may cancel by chance
 
 _ASC_WAV = r"asc wav --channel (?P<channel>mean|left|right)(?: --rate \d+)?"
 #: No quoted name can look like the end of the second form, so none is ever taken for a command.
@@ -57,17 +71,24 @@ class WavEntry:
 
 
 @contextmanager
-def open_any(sound: Sound, rate: int | None) -> Iterator[Audio]:
-    if isinstance(sound, str | PathLike):
-        try:
-            with open_audio(str(Path(sound).absolute())) as audio:
-                yield audio
-        except AscError as error:
-            raise AscError(f"{sound}: {error}") from error
+def open_any(sound: Sound, rate: int | None, *, warn: bool = True) -> Iterator[Audio]:
+    if not isinstance(sound, str | PathLike):
+        yield _of_samples(np.asarray(sound), rate)
         return
-    samples = np.asarray(sound)
-    if not rate or not 1000 <= rate <= MAX_SAMPLE_RATE:
-        raise AscError(f"samples need their rate, between 1000 and {MAX_SAMPLE_RATE} Hz.")
+    try:
+        with open_audio(str(Path(sound).absolute())) as audio:
+            yield audio
+    except AscError as error:
+        raise AscError(f"{sound}: {error}") from error
+    if warn and audio.findings.note:
+        log.warning("warning: %s %s.", sound, audio.findings.note)
+
+
+def _of_samples(samples: Array, rate: int | None) -> Audio:
+    if not rate or not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
+        raise AscError(
+            f"samples need their rate, between {MIN_SAMPLE_RATE} and {MAX_SAMPLE_RATE} Hz."
+        )
     samples = samples[:, None] if samples.ndim == 1 else samples
     if samples.ndim != 2 or not 0 < samples.shape[1] <= MAX_CHANNELS:
         raise AscError(
@@ -75,48 +96,50 @@ def open_any(sound: Sound, rate: int | None) -> Iterator[Audio]:
         )
     if samples.dtype.kind != "f" and samples.dtype not in (np.uint8, np.int16, np.int32):
         raise AscError(f"samples are floats with full scale at 1, or PCM, not {samples.dtype}.")
-    yield Audio(
-        rate,
-        samples.shape[1],
-        False,
-        map(_as_floats, np.split(samples, range(2**18, len(samples), 2**18))),
-    )
-
-
-def _as_floats(block: Array) -> Floats:
-    floats = block.astype(np.float32)
-    if block.dtype.kind != "f":
-        floats = floats / 2 ** (8 * block.dtype.itemsize - 1) - (block.dtype.kind == "u")
-    check_samples(floats)
-    return floats
+    channels = samples.shape[1]
+    return Audio(rate, channels, map(as_floats, regroup([samples], block_samples(channels))))
 
 
 def mix_and_resample(
     audio: Audio, rate: int, channels: Sequence[str] = ("mean",)
 ) -> Iterator[Floats]:
     """Blocks of shape (samples, len(channels)) at `rate`."""
-    blocks = (_mix(block, channels) for block in audio.blocks)
-    if rate == audio.rate:
-        yield from blocks
-        return
-    resampler = soxr.ResampleStream(audio.rate, rate, len(channels))
-    yield from map(resampler.resample_chunk, blocks)
-    yield resampler.resample_chunk(np.empty((0, len(channels)), np.float32), last=True)
+    blocks = audio.blocks
+    if audio.channels > 1:
+        # Cancelling is judged block by block, and must not depend on the file's format.
+        blocks = regroup(blocks, block_samples(audio.channels))
+    mixed = (_mix(block, channels, audio.findings) for block in blocks)
+    return resample(mixed, audio.rate, rate, len(channels))
 
 
-def _mix(block: Floats, channels: Sequence[str]) -> Floats:
-    count = block.shape[1]
-    if count == len(channels) == 1:
+def _mix(block: Floats, channels: Sequence[str], findings: Findings) -> Floats:
+    width = block.shape[1]
+    if width == len(channels) == 1:
         return block
     mixed = np.empty((len(channels), len(block)), np.float32)
     for row, channel in zip(mixed, channels, strict=True):
         # Column by column, which gives the same bits whichever other channels are asked for.
-        row[:] = block[:, min(1, count - 1) if channel == "right" else 0]
-        if channel == "mean":
-            for column in range(1, count):
+        row[:] = block[:, min(1, width - 1) if channel == "right" else 0]
+        if channel == "mean" and width > 1:
+            first_power = _power(row)
+            for column in range(1, width):
                 row += block[:, column]
-            row /= count
+            if len(row) >= _FEWEST_JUDGED and _power(row) < _CANCELLED * first_power:
+                findings.channels_cancel = True
+                row[:] = block[:, 0]
+            else:
+                row /= width
     return mixed.T
+
+
+def _power(samples: Floats) -> float:
+    centred = samples - samples.mean()
+    return float(centred @ centred)
+
+
+def regroup(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
+    """The same rows, in blocks of `size` and a shorter last one."""
+    return takewhile(len, cut(blocks, ((start, start + size) for start in count(0, size))))
 
 
 def cut(blocks: Iterable[Floats], spans: Iterable[tuple[int, int | None]]) -> Iterator[Floats]:

@@ -1,9 +1,8 @@
 """Kaldi's feature programs, as a thin face on the recipe's own code."""
 
+import io
 import re
-import shutil
-import tempfile
-import wave
+import struct
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -13,9 +12,10 @@ import numpy as np
 
 from asc.base.arrays import Array, Floats
 from asc.base.errors import AscError
+from asc.base.progress import log
 from asc.features import kaldi_options
 from asc.features.audio import WavEntry, mix_and_resample
-from asc.features.audio_files import Audio, open_audio
+from asc.features.audio_files import Audio, decode, open_audio
 from asc.features.deltas import add_deltas
 from asc.features.filterbank import SAMPLE_SCALE
 from asc.kaldi.objects import read_exactly, read_word
@@ -30,6 +30,9 @@ from asc.kaldi.tables import open_input, split_entry
 
 _EVERYWHERE = {"verbose": int, "print_args": bool}
 _INPUT = {"channel": int, "allow_downsample": bool, "allow_upsample": bool, "write_utt2dur": str}
+#: Bytes of `asc wav`'s output that wait for their length to be known: six minutes at 44.1 kHz.
+_HELD_BACK = 2**25
+_UNKNOWN_LENGTH = 0xFFFFFFFF  # Kaldi then reads to the end
 _TABLE_PROGRAMS = {"copy-feats": {}, "add-deltas": {"delta_window": int, "delta_order": int}}
 
 
@@ -70,6 +73,8 @@ def _features(
                 raise AscError("is shorter than one frame")
         except AscError as error:
             raise AscError(f"'{key}' {error}") from error
+        if audio.findings.note:
+            log.warning("warning: '%s' %s.", key, audio.findings.note)
         durations.append(f"{key} {len(samples) / rate:.6g}\n")
         yield key, matrix
     if target := options.get("write_utt2dur"):
@@ -99,7 +104,7 @@ def _open_entry(entry: str) -> Iterator[Audio]:
     with parsed.open() as audio:
         if "asc wav --channel" in entry:  # one channel, at the rate that it names
             rate = int((re.findall(r"--rate (\d+)", entry) or [audio.rate])[-1])
-            audio = Audio(rate, 1, False, mix_and_resample(audio, rate, [parsed.channel]))
+            audio = Audio(rate, 1, mix_and_resample(audio, rate, [parsed.channel]), audio.findings)
         yield audio
 
 
@@ -109,11 +114,9 @@ def _next_wave(stream: IO[bytes]) -> Iterator[Audio]:
     head = read_exactly(stream, 8)
     if head[:4] != b"RIFF":
         raise AscError("is not a WAV file")
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(head + read_exactly(stream, int.from_bytes(head[4:], "little")))
-        file.flush()
-        with open_audio(file.name) as audio:
-            yield audio
+    whole = head + read_exactly(stream, int.from_bytes(head[4:], "little"))
+    with decode(io.BytesIO(whole)) as audio:
+        yield audio
 
 
 def _one_channel(audio: Audio, rate: int, options: dict[str, Any]) -> Floats:
@@ -125,20 +128,38 @@ def _one_channel(audio: Audio, rate: int, options: dict[str, Any]) -> Floats:
         )
     if (channel := max(options.get("channel", 0), 0)) >= audio.channels:
         raise AscError(f"has no channel {channel}")
-    mono = Audio(audio.rate, 1, False, (block[:, channel : channel + 1] for block in audio.blocks))
+    mono = Audio(audio.rate, 1, (block[:, channel : channel + 1] for block in audio.blocks))
     return np.concatenate([np.empty((0, 1), np.float32), *mix_and_resample(mono, rate)])[:, 0]
 
 
 def write_wav(file: str, channel: str, rate: int | None, stream: IO[bytes]) -> None:
-    """Through a temporary file, since the header holds the length."""
+    """With its true length in the header, unless it is so long that it has to stream."""
     try:
-        with tempfile.TemporaryFile() as whole:
-            with open_audio(file) as audio, wave.open(whole, "wb") as output:
-                output.setparams((1, 2, rate or audio.rate, 0, "NONE", ""))
-                for block in mix_and_resample(audio, rate or audio.rate, [channel]):
-                    steps = np.rint(block * SAMPLE_SCALE).clip(-SAMPLE_SCALE, SAMPLE_SCALE - 1)
-                    output.writeframes(steps.astype(np.int16).tobytes())
-            whole.seek(0)
-            shutil.copyfileobj(whole, stream)
+        with open_audio(file) as audio:
+            rate = rate or audio.rate
+            pieces = map(_as_pcm, mix_and_resample(audio, rate, [channel]))
+            held = bytearray()
+            while len(held) <= _HELD_BACK and (piece := next(pieces, None)) is not None:
+                held += piece
+            stream.write(_wav_header(rate, len(held) if len(held) <= _HELD_BACK else None))
+            stream.write(held)
+            stream.writelines(pieces)
     except AscError as error:
         raise AscError(f"{file} {error}") from error
+    if audio.findings.note:
+        log.warning("warning: %s %s.", file, audio.findings.note)
+
+
+def _as_pcm(block: Floats) -> bytes:
+    steps = np.rint(block * SAMPLE_SCALE).clip(-SAMPLE_SCALE, SAMPLE_SCALE - 1)
+    return steps.astype("<i2").tobytes()
+
+
+def _wav_header(rate: int, size: int | None) -> bytes:
+    """Of one channel of 16-bit PCM."""
+    chunks = struct.pack(
+        "<4s4sIHHIIHH4s", b"WAVE", b"fmt ", 16, 1, 1, rate, 2 * rate, 2, 16, b"data"
+    )
+    file_size = _UNKNOWN_LENGTH if size is None else len(chunks) + 4 + size
+    data_size = _UNKNOWN_LENGTH if size is None else size
+    return b"RIFF" + struct.pack("<I", file_size) + chunks + struct.pack("<I", data_size)

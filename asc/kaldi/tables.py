@@ -2,7 +2,7 @@
 
 import gzip
 import re
-import subprocess
+import shutil
 import sys
 import tempfile
 import weakref
@@ -17,6 +17,7 @@ import numpy as np
 from asc.base.arrays import Array
 from asc.base.errors import AscError
 from asc.base.files import atomic_write, read_text, write_lines
+from asc.base.streams import command_stream
 from asc.kaldi.objects import pack_object, read_object, read_word
 
 MAX_LINE = 100_000
@@ -49,19 +50,11 @@ def write_table(path: Path, table: Mapping[str, str]) -> None:
 
 
 @contextmanager
-def command_output(command: str) -> Iterator[IO[bytes]]:
-    """All that a shell command wrote, once it is known to have succeeded."""
+def _command_output(command: str) -> Iterator[IO[bytes]]:
+    """As a file, since an scp entry may point into it."""
     with tempfile.TemporaryFile() as output:
-        done = subprocess.run(
-            ["bash", "-o", "pipefail", "-c", command],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.PIPE,
-            check=False,
-        )
-        if done.returncode:
-            message = done.stderr.decode(errors="replace").strip()[-500:]
-            raise AscError(f"`{command.strip()}` failed with status {done.returncode}: {message}")
+        with command_stream(command) as stream:
+            shutil.copyfileobj(stream, output)
         output.seek(0)
         yield output
 
@@ -74,7 +67,7 @@ def open_input(name: str) -> Iterator[IO[bytes]]:
         if name == "-":
             stream = sys.stdin.buffer
         elif name.endswith("|"):
-            stream = stack.enter_context(command_output(name[:-1]))
+            stream = stack.enter_context(_command_output(name[:-1]))
         else:
             opened = gzip.open(name) if name.endswith(".gz") else open(name, "rb")  # noqa: SIM115
             stream = cast(IO[bytes], stack.enter_context(opened))

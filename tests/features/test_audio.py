@@ -1,4 +1,3 @@
-import shutil
 import weakref
 
 import numpy as np
@@ -6,11 +5,11 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
-from support import RATE, need_program, shell, sound, write_audio
+from support import RATE, sound, write_audio
 
 from asc.base.errors import AscError
 from asc.base.settings import Settings
-from asc.features import audio_files
+from asc.features import decoding
 from asc.features.audio import WavEntry, cut, mix_and_resample
 from asc.features.reading import read_samples
 from asc.features.source import Source
@@ -50,9 +49,11 @@ COMPRESSED = [("OGG", "VORBIS"), ("OGG", "OPUS"), ("MP3", None)]
 
 @pytest.mark.parametrize(("kind", "subtype"), COMPRESSED)
 def test_blocks_and_segments_equal_a_whole_read(tmp_path, monkeypatch, kind, subtype):
-    monkeypatch.setattr(audio_files, "_BLOCK_VALUES", 5000)
+    monkeypatch.setattr(decoding, "_BLOCK_VALUES", 5000)
     path = write_audio(tmp_path / "a.snd", sound(seconds=4), RATE, subtype, format=kind)
-    whole = soundfile.read(path, dtype="float32")[0]
+    whole = read(path)
+    if subtype != "OPUS":  # which is decoded at 48 kHz, whatever it was made from
+        np.testing.assert_allclose(whole, soundfile.read(path)[0], atol=1e-4)
     segments = {"x": "f 2.5 -1", "y": "f 1 3", "z": "f 3 4.2"}
     found = dict(read_samples(DataDir({"wav.scp": {"f": str(path)}, "segments": segments}), RATE))
     for key, span in {
@@ -61,16 +62,6 @@ def test_blocks_and_segments_equal_a_whole_read(tmp_path, monkeypatch, kind, sub
         "z": slice(48_000, None),
     }.items():
         np.testing.assert_allclose(found[key], whole[span], atol=1e-6)
-
-
-@pytest.mark.parametrize(
-    ("kind", "subtype"), [*COMPRESSED, *((k, None) for k in ("WAV", "RF64", "AIFF", "FLAC"))]
-)
-def test_a_file_cut_in_half_is_an_error(tmp_path, kind, subtype):
-    path = write_audio(tmp_path / "a.snd", sound(seconds=8), RATE, subtype, format=kind)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(AscError, match=r"truncated|not audio"):
-        read(path)
 
 
 @pytest.mark.parametrize("length", [b"\0\0\0\0", b"\xff\xff\xff\xff", b"\0\xf0\xff\x7f"])
@@ -115,17 +106,21 @@ def test_cutting_a_stream_equals_slicing(sizes, spans):
     assert [piece.tolist() for piece in pieces] == [whole[a:b].tolist() for a, b in spans]
 
 
-def test_m4a_goes_through_ffmpeg(tmp_path):
-    need_program("ffmpeg")
-    wav = write_audio(tmp_path / "a.wav", sound())
-    shell(["ffmpeg", "-i", wav, "-c:a", "alac", tmp_path / "it's $a.m4a"])
-    assert np.array_equal(read(tmp_path / "it's $a.m4a"), read(wav))
+@pytest.mark.parametrize("gain", [-1, -0.7])
+def test_channels_that_cancel_give_the_first_alone(tmp_path, gain):
+    left = sound(seconds=20).astype(np.float32)
+    path = write_audio(tmp_path / "a.wav", np.c_[left, gain * left], RATE, "FLOAT")
+    with WavEntry(str(path)).open() as audio:
+        mixed = np.concatenate(list(mix_and_resample(audio, RATE)))[:, 0]
+    assert np.array_equal(mixed, left)
+    assert "cancel" in audio.findings.note
 
 
-def test_without_ffmpeg_it_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(shutil, "which", lambda _: None)
-    with pytest.raises(AscError, match="needs ffmpeg"):
-        read(tmp_path / "a.mp4")
+def test_unrelated_and_dead_channels_are_still_averaged(tmp_path):
+    left = sound().astype(np.float32)
+    for right in sound("park").astype(np.float32), np.zeros_like(left):
+        path = write_audio(tmp_path / "a.wav", np.c_[left, right], RATE, "FLOAT")
+        assert np.array_equal(read(path), (left + right) / 2)
 
 
 @pytest.mark.parametrize(
