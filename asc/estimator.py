@@ -1,6 +1,5 @@
 """Any system as a scikit-learn estimator, trained in memory by the recipe's own parts."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -12,8 +11,9 @@ from asc.base.arrays import Array, Floats
 from asc.base.errors import AscError
 from asc.features.audio import Sound, mix_and_resample, open_any
 from asc.features.clips import LONGEST_CLIP, Clips
-from asc.features.source import HIGHEST_RATE, Source
+from asc.features.source import Source
 from asc.features.specs import FrontEnd
+from asc.features.ultrasound import HIGHEST_AUDIBLE_RATE, choose_rate, holds_ultrasound
 from asc.model.scorer import Scorer
 from asc.model.windows import sliding_windows
 from asc.systems.catalog import Catalog, default_settings
@@ -47,7 +47,7 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise AscError(
                 "each clip needs one label and one group, and there must be two classes."
             )
-        rate = settings.corpus.sample_rate or self._commonest_rate(sounds)
+        rate = settings.corpus.sample_rate or choose_rate(map(self._rate_of, labels, sounds))
         front_end, names = (
             FrontEnd(Source("audio", rate), settings),
             catalog.features([self.system]),
@@ -68,12 +68,13 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, self.scorer_ = classes, Scorer(chain, front_end, float(np.median(seconds)))
         return self
 
-    def _commonest_rate(self, sounds: Sequence[Sound]) -> int:
-        rates: Counter[int] = Counter()
-        for sound in sounds:
-            with open_any(sound, self.rate) as audio:
-                rates[audio.rate] += 1
-        return min(rates.most_common(1)[0][0], HIGHEST_RATE)
+    def _rate_of(self, label: int, sound: Sound) -> tuple[int, int, bool]:
+        with open_any(sound, self.rate, warn=False) as audio:
+            is_ultrasonic = audio.rate > HIGHEST_AUDIBLE_RATE and any(
+                holds_ultrasound(block[:, 0], audio.rate)
+                for block in mix_and_resample(audio, audio.rate)
+            )
+        return label, audio.rate, is_ultrasonic
 
     def _clips(self, sound: Sound, rate: int, clip_seconds: float) -> list[Floats]:
         with open_any(sound, self.rate) as audio:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -10,6 +11,7 @@ from typing import Any, BinaryIO
 
 from asc.base.errors import AscError
 
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _held: ContextVar[set[Path] | None] = ContextVar("held", default=None)
 
 #: Where long training may keep its state. The worker names a folder for the task's exact inputs.
@@ -82,6 +84,21 @@ def write_json(path: Path, value: object) -> None:
 
 def read_text(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+
+
+def read_users_text(path: Path) -> str:
+    """Of a file that a person wrote. Guessing its encoding could silently misspell a class."""
+    text = read_text(path)
+    check_text(text, path)
+    return text
+
+
+def check_text(text: str, path: Path, *, names_files: bool = False) -> None:
+    """UTF-16 shows as NULs. A file's name may be any other bytes, since the disk allows them."""
+    if "\0" in text or (not names_files and _UNDECODED.search(text)):
+        raise AscError(
+            f"{path} is not UTF-8 text. Save it again as UTF-8 ('CSV UTF-8' in a spreadsheet)."
+        )
 
 
 def read_json(path: Path) -> Any:

@@ -38,7 +38,9 @@ class Corpus:
     recording_pattern: str = setting(
         "", "Regular expression whose first group takes the recording from a file's name."
     )
-    sample_rate: int = setting(0, "Hz. 0: the corpus's commonest, up to 48000.", 0, 384_000)
+    sample_rate: int = setting(
+        0, "Hz. 0: the commonest; above 48000 only for ultrasound.", 0, 384_000
+    )
     channel_variants: bool = setting(True, "Train on left and right as well as on their average.")
     clip_seconds: float = setting(10.0, "Anything over a minute is cut into such clips.", 0.1, 40)
     features: Literal["audio", "fbank", "mfcc", "other"] = setting(

@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from asc.base import schema
 from asc.base.errors import AscError, unknown
-from asc.base.files import read_text
+from asc.base.files import read_users_text
 
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
@@ -97,7 +97,7 @@ class Settings:
 def read_config(path: Path) -> dict[str, Any]:
     """`section.key` to value, unchecked, from a TOML file."""
     try:
-        document = tomllib.loads(read_text(path))
+        document = tomllib.loads(read_users_text(path))
     except tomllib.TOMLDecodeError as error:
         raise AscError(f"{path} is not valid TOML: {error}") from error
     values: dict[str, Any] = {}

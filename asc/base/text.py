@@ -2,11 +2,16 @@
 
 import re
 
+_FORMULA = re.compile(r"[\s\"]*[=+\-@]|[\t\r]")
 _CONTROLS = {ord("\t"): "\\t", ord("\n"): "\\n", ord("\r"): "\\r", ord("\x1b"): "\\x1b"}
 
 
 def one_line(text: str) -> str:
     return text.translate(_CONTROLS)
+
+
+def counted(count: int, one: str, several: str) -> str:
+    return f"{count} {one if count == 1 else several}"
 
 
 def markdown(text: str) -> str:
@@ -15,6 +20,11 @@ def markdown(text: str) -> str:
 
 
 def spreadsheet_cell(text: str) -> str:
-    """A spreadsheet would run what starts like a formula."""
-    is_formula = re.match(r"\s*[=+\-@]|[\t\r]", text) and not re.fullmatch(r"[+-]?[\d.]+", text)
+    """A spreadsheet would run what starts like a formula, also inside quotes."""
+    is_formula = _FORMULA.match(text) and not re.fullmatch(r"[+-]?[\d.]+", text)
     return f"'{text}" if is_formula else text
+
+
+def from_spreadsheet_cell(cell: str) -> str:
+    """Undoes `spreadsheet_cell`, so that our own tables can be read back."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell

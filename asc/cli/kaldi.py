@@ -1,5 +1,6 @@
 """Commands for Kaldi's users."""
 
+import argparse
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -32,7 +33,9 @@ def add_commands(commands: Commands) -> None:
 
     parser = add_command(commands, "wav", wav)
     parser.add_argument("file", metavar="FILE", help="or - for standard input")
-    parser.add_argument("--channel", choices=("mean", "left", "right"), default="mean")
+    parser.add_argument(
+        "--channel", type=_channel, default="mean", help="mean, left, right, or 0 up"
+    )
     parser.add_argument("--rate", type=positive, metavar="HZ", help="(default: the file's)")
 
     for name, usage in _USAGE.items():
@@ -45,6 +48,12 @@ def add_commands(commands: Commands) -> None:
             name, help=summary, description=summary, usage=f"asc {name} {usage}"
         )
         parser.set_defaults(handler=lambda _, parser=parser: parser.error("arguments are missing"))
+
+
+def _channel(word: str) -> str:
+    if word not in ("mean", "left", "right") and not word.isdecimal():
+        raise argparse.ArgumentTypeError(f"'{word}' is not mean, left, right or a number")
+    return word
 
 
 def validate(arguments: Arguments) -> None:

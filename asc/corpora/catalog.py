@@ -8,11 +8,11 @@ from asc.base.errors import AscError, unknown
 from asc.base.files import value_digest
 from asc.base.settings import Settings
 from asc.corpora import demo, events
-from asc.corpora.audacity import with_label_file
 from asc.corpora.dcase import read_dcase
 from asc.corpora.download import download
 from asc.corpora.folder import read_folder
 from asc.corpora.kaldi_dir import is_data_dir, read_data_dir
+from asc.corpora.label_files import with_label_files
 from asc.corpora.listing import Clip, Listing
 
 _DOWNLOADS = Path("download")
@@ -53,7 +53,7 @@ class Corpus:
         else:
             listing = self.read(path, settings)
         if self.read is None:
-            listing.clips = [part for clip in listing.clips for part in with_label_file(clip)]
+            listing.clips = with_label_files(listing.clips, listing.notes)
         if kind and listing.kind != kind:
             raise AscError(f"{path} holds {listing.kind}, and the corpus holds {kind}.")
         if not listing.clips:

@@ -1,25 +1,27 @@
 """From what the corpus lists and what its files hold, to clips that are sound and short."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from asc.base.errors import AscError
-from asc.corpora.inspection import Found
-from asc.corpora.listing import Clip
+from asc.base.labels import label_key
+from asc.base.text import counted
+from asc.corpora.inspection import FileInfo
+from asc.corpora.listing import Clip, some
 from asc.features.clips import LONGEST_CLIP
 from asc.features.source import Source
+from asc.features.ultrasound import HIGHEST_AUDIBLE_RATE
 
 MAX_CLASSES = 1000
 _OVERSHOOT = 0.5  # seconds; Kaldi's extract-segments allows the same
 
 
-def seconds_of(found: Found, source: Source) -> float:
+def seconds_of(found: FileInfo, source: Source) -> float:
     return found.frames / found.rate if source.is_audio else found.frames * source.frame_shift
 
 
-def checked(clip: Clip, found: Found, source: Source, frame_seconds: float) -> Clip:
+def checked(clip: Clip, found: FileInfo, source: Source, frame_seconds: float) -> Clip:
     """With its end filled in, or with its problem named."""
     if problem := clip.problem or found.problem:
         return replace(clip, problem=problem)
@@ -29,11 +31,9 @@ def checked(clip: Clip, found: Found, source: Source, frame_seconds: float) -> C
         problem = "has a line break in its name, which Kaldi's tables cannot hold"
     elif not source.is_audio and found.width != source.dim:
         problem = f"has {found.width} dimensions, where the corpus has {source.dim}"
-    elif not found.frames:
-        problem = "holds no samples"
     elif not 0 <= clip.start < end:
         problem = f"runs from {clip.start:g} s to {end:g} s, which is no stretch of time"
-    elif end > seconds + _OVERSHOOT or clip.start >= seconds:
+    elif (end > seconds + _OVERSHOOT and not found.damage) or clip.start >= seconds:
         problem = f"runs from {clip.start:g} s to {end:g} s, in a file of {seconds:.2f} s"
     elif source.is_audio and (length := min(end, seconds) - clip.start) < frame_seconds - 1e-9:
         problem = f"holds {1000 * length:.0f} ms, less than one {1000 * frame_seconds:g} ms frame"
@@ -71,10 +71,6 @@ def without_repeats(clips: Iterable[Clip], notes: list[str]) -> list[Clip]:
     return kept
 
 
-def label_key(label: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", label).casefold().split())
-
-
 def merge_spellings(clips: Sequence[Clip], known: Iterable[str], notes: list[str]) -> list[Clip]:
     """Labels that differ only in case or spacing become one, under the commonest spelling."""
     spellings = defaultdict(list)
@@ -91,7 +87,25 @@ def merge_spellings(clips: Sequence[Clip], known: Iterable[str], notes: list[str
     return [c if spelled[c.label] == c.label else replace(c, label=spelled[c.label]) for c in clips]
 
 
-def giveaways(clips: Sequence[Clip], found: Mapping[str, Found]) -> Iterator[str]:
+def about_signals(files: Sequence[tuple[str, FileInfo]], source: Source) -> Iterator[str]:
+    """What was odd about these files, each after its name, and what was done about it."""
+    if damaged := sum(bool(file.damage) for _, file in files):
+        subject = counted(damaged, "file is damaged or states", "files are damaged or state")
+        yield f"{subject} a wrong length. The audio that is there is used."
+    if names := [name for name, file in files if file.channels_cancel]:
+        yield (
+            f"{counted(len(names), 'file has', 'files have')} channels that cancel each other. "
+            f"There, only the first is used: {some(names)}."
+        )
+    if ultrasonic := sum(file.is_ultrasonic for _, file in files):
+        opening = f"{counted(ultrasonic, 'file is', 'files are')} at times loudest above 24 kHz"
+        if source.rate > HIGHEST_AUDIBLE_RATE:
+            yield f"{opening}, which {source.rate} Hz keeps."
+        else:
+            yield f"Warning: {opening}, which {source.rate} Hz loses. See corpus.sample_rate."
+
+
+def giveaways(clips: Sequence[Clip], found: Mapping[str, FileInfo]) -> Iterator[str]:
     """A model would learn the recorder, not the scene."""
     for what, attribute in ("sample rate", "rate"), ("channel count", "width"):
         counts = Counter((getattr(found[clip.entry], attribute), clip.label) for clip in clips)

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from asc.base.errors import AscError
-from asc.base.files import read_text
+from asc.base.files import read_users_text
 from asc.base.progress import track
 from asc.corpora import checks
 from asc.corpora.inspection import inspect
@@ -62,7 +62,7 @@ def subset(
     data = read_whole(folder)
     kept = data.utterances[:first]
     if listed := utterances or speakers:
-        wanted = {line.split()[0] for line in read_text(listed).splitlines() if line.split()}
+        wanted = {line.split()[0] for line in read_users_text(listed).splitlines() if line.split()}
         owners = {key: data["utt2spk"].get(key, key) if speakers else key for key in kept}
         if strangers := wanted - set(owners.values()):
             raise AscError(f"{listed}: '{min(strangers)}' is not in {folder}.")

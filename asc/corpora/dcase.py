@@ -8,8 +8,8 @@ from pathlib import Path
 from asc.base.errors import AscError
 from asc.base.settings import Settings
 from asc.corpora.kaldi_dir import read_data_dir
-from asc.corpora.list_file import read_rows
 from asc.corpora.listing import NO_FOLD, Clip, Listing
+from asc.corpora.rows import read_rows
 
 _LIST = re.compile(r"(?:fold(?P<fold>\d+)_)?(?P<role>meta|train|test|evaluate)\.(?:txt|csv)")
 #: Where lists disagree about a label, the later one holds: the challenge scores against it.

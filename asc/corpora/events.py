@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from asc.base.errors import AscError
-from asc.base.files import read_text
+from asc.base.files import read_users_text
 from asc.base.settings import Settings
 from asc.corpora.listing import Clip, Listing, find_audio
 
@@ -46,7 +46,7 @@ def read_urbansound8k(folder: Path, settings: Settings) -> Listing:
 
 
 def _table(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[str, list[str]]]:
-    reader = csv.DictReader(read_text(path).splitlines(), restval="")
+    reader = csv.DictReader(read_users_text(path).splitlines(), restval="")
     if missing := set(columns) - set(reader.fieldnames or ()):
         raise AscError(f"{path} lacks the columns {', '.join(sorted(missing))}.")
     for row in reader:

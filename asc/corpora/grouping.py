@@ -12,6 +12,57 @@ from asc.base.errors import AscError
 from asc.corpora.folds import assign_folds
 from asc.corpora.listing import NO_FOLD, Clip
 
+_SPLIT_NAMES = {
+    "train": ("train", "training"),
+    "validation": ("val", "valid", "validation", "dev", "devel", "development"),
+    "test": ("test", "testing", "eval", "evaluate", "evaluation"),
+}
+
+
+def split_role(name: str) -> str:
+    """train, validation or test, if that is what the name says."""
+    plain = re.sub(r"[ _-]*(set|data)$", "", name.casefold())
+    return next((role for role, names in _SPLIT_NAMES.items() if plain in names), "")
+
+
+def without_copy_folders(
+    recordings: Sequence[str], labels: Sequence[str], sounds: Sequence[str]
+) -> list[str]:
+    """Each clip's recording, once folders of copies are undone. Copies share their `sounds`.
+
+    A subfolder such as bus/mp3/ passes for one recording, and would tie its whole class into one
+    fold. So where a recording is mostly copies of most others, each copy joins its original.
+    """
+    holders: dict[str, dict[str, None]] = defaultdict(dict)
+    sounds_of: dict[str, set[str]] = defaultdict(set)
+    of_class: dict[str, set[str]] = defaultdict(set)
+    classes_of: dict[str, set[str]] = defaultdict(set)
+    for recording, label, sound in zip(recordings, labels, sounds, strict=True):
+        of_class[label].add(recording)
+        classes_of[recording].add(label)
+        if sound:
+            holders[sound][recording] = None
+            sounds_of[recording].add(sound)
+
+    def partners(recording: str) -> set[str]:
+        return {other for sound in sounds_of[recording] for other in holders[sound]} - {recording}
+
+    undone: set[str] = set()
+    of_several = [recording for recording, own in sounds_of.items() if len(own) > 1]
+    for recording in sorted(of_several, key=lambda one: -len(partners(one))):
+        copies = [sound for sound in sounds_of[recording] if len(holders[sound]) > 1]
+        if 2 * len(copies) <= len(sounds_of[recording]):
+            continue
+        peers = set().union(*(of_class[label] for label in classes_of[recording])) - undone
+        if len(own := partners(recording)) > 1 and 2 * len(own) >= len(peers):
+            undone.add(recording)
+            for sound in copies:
+                del holders[sound][recording]
+    return [
+        next(iter(holders[sound])) if recording in undone and sound else recording
+        for recording, sound in zip(recordings, sounds, strict=True)
+    ]
+
 
 def connect(recordings: Sequence[str], ties: Iterable[Iterable[Hashable]]) -> list[str]:
     """For each clip, the first name among the recordings that shared ties join to its own."""
@@ -63,8 +114,12 @@ def given_folds(clips: Sequence[Clip], notes: list[str]) -> list[str]:
     names = natsorted(set(plain.values()))
     if len(names) < 2:
         raise AscError(f"every clip is in the fold '{names[0]}', which leaves none to train on.")
-    if names == ["test", "train"]:
-        numbers = {"test": "1", "train": NO_FOLD}
+    if all(roles := [*map(split_role, names)]) and len(set(roles)) > 1:
+        tested = "test" if "test" in roles else "validation"
+        numbers = {name: "1" if split_role(name) == tested else NO_FOLD for name in names}
+        trained = " and ".join(name for name in names if numbers[name] == NO_FOLD)
+        others = " and ".join(name for name in names if numbers[name] != NO_FOLD)
+        notes.append(f"The one split trains on {trained}, and tests on {others}.")
     elif all(name.isdecimal() and int(name) for name in names):
         numbers = {name: str(int(name)) for name in names}
     else:

@@ -1,21 +1,23 @@
 """A lab's own data directory, which is only ever read."""
 
+import os
 import shlex
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from asc.base.errors import AscError
-from asc.base.files import read_text
+from asc.base.files import check_text, read_text
+from asc.corpora.file_names import FileFinder
 from asc.corpora.listing import Clip, Listing
 from asc.features.audio import WavEntry
 from asc.features.source import read_frame_shift
-from asc.kaldi.data_dir import DataDir
+from asc.kaldi.data_dir import DataDir, Segment
 from asc.kaldi.tables import read_table, split_entry
 
 _TABLES = (
     *("wav.scp", "feats.scp", "segments", "utt2spk", "utt2fold", "utt2train"),
-    *("utt2name", "utt2device", "utt2city"),
+    *("utt2name", "utt2device", "utt2city", "utt2uniq"),
 )
 _LABEL_TABLES = ("utt2label", "utt2lang", "text")
 
@@ -24,9 +26,13 @@ def is_data_dir(folder: Path) -> bool:
     return (folder / "wav.scp").is_file() or (folder / "feats.scp").is_file()
 
 
+def _label_table(folder: Path) -> Path | None:
+    return next((folder / name for name in _LABEL_TABLES if (folder / name).exists()), None)
+
+
 def read_labels(folder: Path) -> dict[str, str]:
-    tables = (folder / name for name in _LABEL_TABLES if (folder / name).exists())
-    return next((read_table(table, allow_empty_values=True) for table in tables), {})
+    table = _label_table(folder)
+    return read_table(table, allow_empty_values=True) if table else {}
 
 
 class Locator:
@@ -44,22 +50,27 @@ class Locator:
             if (folder / "path.sh").is_file() and not (folder / "conf/recipe_files.txt").exists()
         ]
         self.root, self._setup = (recipes[0], ". ./path.sh >&2 ; ") if recipes else (origin, "")
+        self._finder = FileFinder()
+        self._table = data_dir / "wav.scp"
         self.file = cache(self._file)
 
     def _file(self, name: str) -> Path:
+        paths = [self._finder.find(folder / name) for folder in self.folders]
+        if not (found := [path for path in paths if os.path.exists(path)]):
+            check_text(name, self._table)
+            return paths[0]
         if Path(name).is_absolute():
-            return Path(name)
-        found = {(folder / name).resolve() for folder in self.folders if (folder / name).exists()}
-        if len(found) > 1:
-            raise AscError(f"'{name}' could be {' or '.join(map(str, sorted(found)))}")
-        return found.pop() if found else self.folders[0] / name
+            return found[0]
+        if len(real := sorted({path.resolve() for path in found})) > 1:
+            raise AscError(f"'{name}' could be {' or '.join(map(str, real))}")
+        return real[0]
 
     def command(self, command: str) -> str:
         """As a command that gives the same in any folder, in a queued job too."""
         return f"( cd {shlex.quote(str(self.root))} || exit ; {self._setup}{command.strip()} )"
 
-    def audio(self, entry: str) -> str | Path:
-        parsed = WavEntry.parse(entry)
+    def audio(self, segment: Segment) -> str | Path:
+        parsed = WavEntry.of_segment(segment)
         source = self.command(parsed.source) if parsed.is_command else self.file(parsed.source)
         if isinstance(source, Path) and parsed.channel == "mean":
             return source
@@ -85,6 +96,10 @@ def read_data_dir(path: Path, kind: str, origin: Path, *, own_names: bool = True
         _check_kind(folder, kind)
         labels = read_labels(folder)
     locator = Locator(folder, origin)
+    if label_table := _label_table(folder):
+        why_no_label = f"{label_table.name} gives it none"
+    else:
+        why_no_label = "there is no utt2label, utt2lang or text, and no label file beside it"
     lines = enumerate(read_text(index).split("\n"), 1)
     places = {line.split()[0]: f"{index}:{number}" for number, line in lines if line.split()}
 
@@ -100,20 +115,26 @@ def read_data_dir(path: Path, kind: str, origin: Path, *, own_names: bool = True
             city=data["utt2city"].get(key, ""),
             where=places.get(key, str(index)),
             is_named_part=True,
+            variant_of=data["utt2uniq"].get(key, ""),
         )
+        if not clip.label:
+            clip = replace(clip, why_no_label=why_no_label)
         try:
             for table in "utt2spk", "utt2fold":
                 if data[table] and key not in data[table]:
                     raise AscError(f"is missing from {table}")
             if key not in places:
                 raise AscError(f"is missing from {index.name}")
+            file = "".join(data["segments"].get(key, "").split()[:1])
             if kind != "audio":
-                file = data["segments"].get(key, "").split()[:1]
-                source = locator.features(data["feats.scp"][key])
-                return replace(clip, source=source, cut_from="".join(file))
+                return replace(clip, source=locator.features(data["feats.scp"][key]), cut_from=file)
             segment = data.segment(key)
             return replace(
-                clip, source=locator.audio(segment.entry), start=segment.start, end=segment.end
+                clip,
+                source=locator.audio(segment),
+                start=segment.start,
+                end=segment.end,
+                cut_from="" if segment.channel is None else file,
             )
         except AscError as error:
             return replace(clip, problem=str(error))

@@ -1,120 +1,148 @@
-"""A list of files and labels, as people type it and spreadsheets save it."""
+"""A list of files and their labels."""
 
-import csv
-import io
-import re
+import os
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from asc.base.errors import AscError
-from asc.corpora.listing import Clip, Listing, is_audio, parse_seconds
-
-_HEADINGS = {
-    "file": "file filename filepath fname path audio audiofile audiopath wav wavfile slicefilename",
-    "label": "label labels class classname classlabel scene scenelabel category",
-    "fold": "fold split",
-    "recording": "recording recordingid identifier",
-    "device": "device deviceid sourcelabel",
-    "city": "city",
-    "start": "start starttime starts startsec startseconds onset begin",
-    "end": "end endtime ends endsec endseconds offset stop",
-}
-_COLUMN_OF = {word: column for column, words in _HEADINGS.items() for word in words.split()}
-
-Row = tuple[int, list[str]]  # the line's number, and its cells
-
-
-def read_rows(path: Path, delimiters: str = ",;\t") -> list[Row]:
-    """The rows that hold anything, cut at the delimiter that best sets file names apart."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise AscError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.") from error
-    if "\0" in text:
-        raise AscError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.")
-
-    def split(text: str, delimiter: str) -> list[Row]:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-        except csv.Error as error:
-            raise AscError(f"{path}:{reader.line_num}: {error}") from error
-        return [(number, cells) for number, cells in rows if any(cells)]
-
-    def fitness(delimiter: str) -> int:
-        rows = split(text[:50_000], delimiter)
-        return sum(len(cells) > 1 and any(map(is_audio, cells)) for _, cells in rows)
-
-    return split(text, max(delimiters, key=fitness))
+from asc.base.labels import class_of, is_rejection, label_key
+from asc.base.text import counted
+from asc.corpora.columns import Columns, quoted
+from asc.corpora.file_names import FileFinder
+from asc.corpora.listing import SUBFOLDERS, Clip, Listing, is_audio, some
+from asc.corpora.rows import Row, find_header, read_rows
 
 
 def read_list(path: Path) -> Listing:
-    rows = read_rows(path)
-    first = next((at for at, (_, cells) in enumerate(rows) if any(map(is_audio, cells))), None)
-    if first is None:
-        raise AscError(f"{path} names no audio file. Each row needs one, such as bus/01.wav.")
-    notes = []
-    for at in range(first):
-        if (
-            "file" in (columns := _named_columns(path, rows[at], rows[first][1]))
-            and len(columns) > 1
-        ):
-            header, rows = rows[at][1], rows[at + 1 :]
-            break
+    notes: list[str] = []
+    columns, rows = _columns_and_rows(path, read_rows(path), notes)
+    finder = FileFinder()
+    clips = [_clip(path, row, columns, finder) for row in rows]
+    if columns.unused:
+        notes.append(f"Columns of {path.name} that are not used: {quoted(columns.unused)}.")
+    if columns.has_rejections:
+        clips = without_rejections(clips, notes)
+    if columns.is_raven:
+        clips = without_points(clips, notes)
+    if "recording" in columns.places:
+        return Listing(clips, "the list's recording column", notes=notes)
+    clips = [replace(c, recording=own) if (own := _subfolder(c)) else c for c in clips]
+    return Listing(clips, SUBFOLDERS if any(c.recording for c in clips) else "", notes=notes)
+
+
+def without_rejections(clips: list[Clip], notes: list[str]) -> list[Clip]:
+    counts = Counter(clip.label for clip in clips if is_rejection(clip.label))
+    notes += [
+        f"Not used: {counted(count, 'stretch', 'stretches')} labelled '{label}', which is no "
+        f"scene. For a class of that name, write '{label} (class)'."
+        for label, count in counts.items()
+    ]
+    return [
+        clip if class_of(clip.label) == clip.label else replace(clip, label=class_of(clip.label))
+        for clip in clips
+        if clip.label not in counts
+    ]
+
+
+def is_point(clip: Clip) -> bool:
+    return clip.start == clip.end
+
+
+def without_points(clips: list[Clip], notes: list[str]) -> list[Clip]:
+    if points := [*filter(is_point, clips)]:
+        labels = sorted({f"'{clip.label}'" for clip in points})
+        subject = counted(len(points), "point label", "point labels")
+        notes.append(f"Not used: {subject}, of no length: {some(labels, 20)}.")
+    return [clip for clip in clips if not is_point(clip)]
+
+
+def labelled_by_row(clip: Clip, cells: list[str], columns: Columns) -> Clip:
+    """With the row's label and times, or with what is wrong with them."""
+    try:
+        start, end = columns.span(cells)
+        clip = replace(clip, start=start, end=end)
+        if columns.header and any(cells[len(columns.header) :]):
+            raise AscError(
+                "has more cells than the header; put quotes around a cell that holds a comma"
+            )
+        label = columns.label(cells)
+        return replace(clip, label=label, why_no_label="" if label else columns.why_no_label)
+    except AscError as error:
+        return replace(clip, problem=clip.problem or str(error))
+
+
+def read_columns(path: Path, rows: list[Row], place: int) -> tuple[Columns, list[Row]]:
+    """From the header at `place`, with the rows below it. Lists that were joined repeat it."""
+    number, header = rows[place]
+    rows = [row for row in rows[place + 1 :] if row[1] != header]
+    try:
+        return Columns.read(header, [cells for _, cells in rows]), rows
+    except AscError as error:
+        raise AscError(f"{path}:{number}: {error}") from error
+
+
+def _columns_and_rows(path: Path, rows: list[Row], notes: list[str]) -> tuple[Columns, list[Row]]:
+    if (place := find_header(rows)) is not None:
+        columns, body = read_columns(path, rows, place)
+        if "label" not in columns.places and len(columns.unused) == len(columns.places) == 1:
+            notes.append(f"{path.name}: the column {quoted(columns.unused)} is taken as the label.")
+            label = {"label": columns.header.index(columns.unused[0])}
+            columns = replace(columns, places={**columns.places, **label})
     else:
-        notes = [f"{path}:{number}: passed over as a title." for number, _ in rows[:first]]
-        header, rows = [], rows[first:]
-        columns = _unnamed_columns(path, rows)
-    width = max(len(header), max(columns.values()) + 1)
-    clips = [_clip(path, row, columns, width) for row in rows if row[1] != header]
-    grouping = "the list's recording column" if "recording" in columns else ""
-    return Listing(clips, grouping, notes=notes)
+        with_audio = (at for at, (_, cells) in enumerate(rows) if any(map(is_audio, cells)))
+        place = next(with_audio, len(rows))
+        body = rows[place:]
+        columns = _unnamed_columns(path, body) if body else Columns({})
+    if "file" not in columns.places or not body:
+        raise AscError(f"{path} names no audio file. Each row needs one, such as bus/01.wav.")
+    notes += [f"{path.name}:{number}: passed over as a title." for number, _ in rows[:place]]
+    return columns, body
 
 
-def _named_columns(path: Path, heading: Row, example: list[str]) -> dict[str, int]:
-    columns: dict[str, int] = {}
-    for place, cell in enumerate(heading[1]):
-        column = _COLUMN_OF.get(re.sub("[^a-z]", "", cell.lower()))
-        if column in columns:
-            both = f"'{heading[1][columns[column]]}' and '{cell}'"
-            raise AscError(f"{path}:{heading[0]}: {both} could both be the {column}. Rename one.")
-        columns |= {column: place} if column else {}
-    if "label" in columns and sum(map(bool, heading[1])) > 1:
-        columns.setdefault("file", next(at for at, cell in enumerate(example) if is_audio(cell)))
-    return columns
-
-
-def _unnamed_columns(path: Path, rows: list[Row]) -> dict[str, int]:
+def _unnamed_columns(path: Path, rows: list[Row]) -> Columns:
     file = next(place for place, cell in enumerate(rows[0][1]) if is_audio(cell))
     others = {place for _, cells in rows for place, cell in enumerate(cells) if cell} - {file}
     if len(others) > 1:
         number = next(number for number, cells in rows if any(cells[max(others) :]))
         raise AscError(
             f"{path}:{number}: there are more than two columns, and no header says which is the "
-            f"label. Add one, from the names {', '.join(_HEADINGS)}."
+            "label. Add one, from the names file, label, fold, recording, device, city, start "
+            "and end."
         )
-    return {"file": file, "label": min(others)} if others else {"file": file}
+    return Columns({"file": file, "label": min(others)} if others else {"file": file})
 
 
-def _clip(path: Path, row: Row, columns: dict[str, int], width: int) -> Clip:
+def _clip(path: Path, row: Row, columns: Columns, finder: FileFinder) -> Clip:
     number, cells = row
-    values: dict[str, Any] = {
-        name: cells[place] if place < len(cells) else "" for name, place in columns.items()
-    }
-    name, start, end = values.pop("file"), values.pop("start", ""), values.pop("end", "")
-    if "\\" in name and not (path.parent / name).exists():
+    name, problem = columns.cell(cells, "file"), ""
+    if "\\" in name and not os.path.exists(path.parent / name):
         name = name.replace("\\", "/")
-    clip, problem = Clip(name, path.parent / name, where=f"{path}:{number}"), ""
-    if any(cells[width:]):
-        problem = "has more cells than the header; put quotes around a cell that holds a comma"
-    elif empty := [column for column in ("fold", "recording") if values.get(column) == ""]:
-        problem = f"has no {empty[0]}"
-    elif not name:
-        problem = "names no file"
+    source = path.parent / name
     try:
-        last = None if end in ("", "-1") else parse_seconds(end)
-        clip = replace(clip, start=parse_seconds(start or "0"), end=last)
-    except ValueError:
-        problem = f"should start and end at a number of seconds, not at '{start}' and '{end}'"
-    return replace(clip, problem=problem, **values)
+        source = finder.find(source)
+    except AscError as error:
+        problem = str(error)
+    for role in "fold", "recording":
+        if role in columns.places and not columns.cell(cells, role):
+            problem = f"has no {role}"
+    clip = Clip(
+        name,
+        source,
+        recording=columns.cell(cells, "recording"),
+        fold=columns.cell(cells, "fold"),
+        device=columns.cell(cells, "device"),
+        city=columns.cell(cells, "city"),
+        where=f"{path}:{number}",
+        problem=problem if name else "names no file",
+    )
+    return labelled_by_row(clip, cells, columns)
+
+
+def _subfolder(clip: Clip) -> str:
+    """Its recording, where it lies in CLASS/RECORDING/ as it would in a corpus without a list."""
+    folders = os.path.normpath(clip.name).split("/")[:-1]
+    for place in reversed(range(len(folders) - 1)):
+        if label_key(folders[place]) == label_key(clip.label) != "":
+            return "/".join(folders[: place + 2])
+    return ""

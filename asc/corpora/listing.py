@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +17,7 @@ from asc.kaldi.tables import split_entry
 
 #: The fold of a clip that no fold tests, or that none trains on.
 NO_FOLD = "0"
+SUBFOLDERS = "recordings, one for each subfolder of a class"
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,11 @@ class Clip:
     city: str = ""
     where: str = ""  # the file and line that listed it
     problem: str = ""
+    why_no_label: str = ""  # a problem only in a corpus: an evaluation set needs no labels
     subset: str = ""  # which evaluation set it is in
     is_named_part: bool = False  # its name is that of this stretch, not of the whole file
-    cut_from: str = ""  # for features: the audio that their segment came from
+    cut_from: str = ""  # the audio that its features, or its one channel, came from
+    variant_of: str = ""  # the clip that it is a perturbed copy of, as in Kaldi's utt2uniq
 
     @property
     def entry(self) -> str:
@@ -67,7 +70,16 @@ def is_audio(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in AUDIO_SUFFIXES
 
 
-def find_audio(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def some(names: Sequence[str], most: int = 3) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def find_audio(folder: Path) -> Iterator[Path]:
+    return (path for path in find_files(folder) if is_audio(path.name))
+
+
+def find_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """At any depth, in natural order, through links but not around their loops."""
     if (real := folder.resolve()) in above:
         return
@@ -79,8 +91,8 @@ def find_audio(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[P
         if is_hidden(entry.name):
             continue
         if entry.is_dir():
-            yield from find_audio(folder / entry.name, above | {real})
-        elif is_audio(entry.name):
+            yield from find_files(folder / entry.name, above | {real})
+        else:
             yield folder / entry.name
 
 
@@ -104,6 +116,8 @@ def file_states(source: str | Path) -> list[tuple[str, int, int]]:
 def parse_seconds(text: str) -> float:
     """Seconds with a point or a comma, or [hours:]minutes:seconds."""
     parts = [float(part) for part in text.replace(",", ".").split(":")]
+    if len(parts) > 3 or "_" in text or min(parts) < 0:
+        raise ValueError(text)
     seconds = sum(part * 60**place for place, part in enumerate(reversed(parts)))
     if not 0 <= seconds < 1e9:
         raise ValueError(text)

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, takewhile
 from os import PathLike
 from pathlib import Path
@@ -23,6 +23,7 @@ from asc.features.decoding import (
     as_floats,
     block_samples,
 )
+from asc.kaldi.data_dir import Segment
 
 #: A file, or samples of shape (samples,) or (samples, channels).
 Sound = str | PathLike[str] | Array
@@ -34,7 +35,7 @@ CHANNELS = ("mean", "left", "right")
 _CANCELLED = 0.4
 _FEWEST_JUDGED = 256  # samples; in fewer, any two channels may cancel by chance
 
-_ASC_WAV = r"asc wav --channel (?P<channel>mean|left|right)(?: --rate \d+)?"
+_ASC_WAV = r"asc wav --channel (?P<channel>mean|left|right|\d+)(?: --rate \d+)?"
 #: No quoted name can look like the end of the second form, so none is ever taken for a command.
 _OF_FILE = re.compile(_ASC_WAV + r" (?P<source>(?:'[^']*'|\"'\"|[\w@%+=:,./-])+) \|")
 _OF_COMMAND = re.compile(r"(?P<source>.*)\| " + _ASC_WAV + r" - \|")
@@ -46,7 +47,7 @@ class WavEntry:
 
     source: str
     is_command: bool = False
-    channel: str = "mean"
+    channel: str = "mean"  # one of CHANNELS, or a number from 0
 
     @classmethod
     def parse(cls, entry: str) -> "WavEntry":
@@ -56,6 +57,13 @@ class WavEntry:
         if ours := _OF_COMMAND.fullmatch(entry):
             return cls(ours["source"].strip(), True, ours["channel"])
         return cls(entry[:-1].strip(), is_command=True) if entry.endswith("|") else cls(entry)
+
+    @classmethod
+    def of_segment(cls, segment: Segment) -> "WavEntry":
+        entry = cls.parse(segment.entry)
+        if segment.channel is None or entry.channel != "mean":
+            return entry
+        return replace(entry, channel=str(segment.channel))
 
     def format(self, rate: int, *, kaldi_reads_it: bool) -> str:
         """As an entry from which Kaldi gets what we get: one channel of 16-bit WAV at `rate`."""
@@ -104,6 +112,9 @@ def mix_and_resample(
     audio: Audio, rate: int, channels: Sequence[str] = ("mean",)
 ) -> Iterator[Floats]:
     """Blocks of shape (samples, len(channels)) at `rate`."""
+    for channel in channels:
+        if channel.isdecimal() and int(channel) >= audio.channels:
+            raise AscError(f"has no channel {channel}: it has {audio.channels}, counted from 0")
     blocks = audio.blocks
     if audio.channels > 1:
         # Cancelling is judged block by block, and must not depend on the file's format.
@@ -119,7 +130,8 @@ def _mix(block: Floats, channels: Sequence[str], findings: Findings) -> Floats:
     mixed = np.empty((len(channels), len(block)), np.float32)
     for row, channel in zip(mixed, channels, strict=True):
         # Column by column, which gives the same bits whichever other channels are asked for.
-        row[:] = block[:, min(1, width - 1) if channel == "right" else 0]
+        named = {"mean": 0, "left": 0, "right": min(1, width - 1)}
+        row[:] = block[:, named[channel] if channel in named else int(channel)]
         if channel == "mean" and width > 1:
             first_power = _power(row)
             for column in range(1, width):
@@ -163,5 +175,5 @@ def cut(blocks: Iterable[Floats], spans: Iterable[tuple[int, int | None]]) -> It
             block[max(start - offset, 0) : None if end is None else max(end - offset, 0)]
             for block, offset in zip(held, offsets, strict=False)
         ]
-        parts = parts or [np.empty((0, len(CHANNELS)), np.float32)]
+        parts = parts or [np.empty((0, MAX_CHANNELS), np.float32)]
         yield parts[0] if len(parts) == 1 else np.concatenate(parts)

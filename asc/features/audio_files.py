@@ -22,11 +22,11 @@ STANDARD_INPUT = "-"
 #: What is taken for audio in a folder. How a file is decoded depends on its content alone.
 #: Wildlife Acoustics' .wac and .w4v are here so that they are refused by name, not passed over.
 AUDIO_SUFFIXES = frozenset(
-    ".wav .wave .bwf .rf64 .w64 .aif .aiff .aifc .au .snd .caf .sph .voc .dsf .wac .w4v "
+    ".wav .wave .bwf .rf64 .w64 .aif .aiff .aifc .au .caf .sph .voc .dsf .wac .w4v "
     ".flac .wv .ape .tta .tak .shn .ogg .oga .opus .spx .mp3 .mp2 .mpga .mpc .m4a .m4b .aac "
-    ".wma .amr .awb .3ga .ac3 .eac3 .dts .mka .weba .ra "
+    ".wma .amr .awb .3ga .ac3 .eac3 .dts .mka .weba "
     ".mp4 .m4v .mov .mkv .webm .avi .3gp .3gpp .3g2 .wmv .asf .flv .ogv .mpg .mpeg .mts .m2ts "
-    ".ts .mxf".split()
+    ".mxf".split()
 )
 
 

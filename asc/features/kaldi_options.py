@@ -6,7 +6,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from asc.base.arrays import Floats
 from asc.base.errors import AscError
-from asc.base.files import read_text
+from asc.base.files import read_users_text
 from asc.features.filterbank import Cepstra, Filterbank
 
 _FBANK_ONLY = ("use_power", "use_log_fbank")
@@ -24,7 +24,7 @@ def option_types(kind: str) -> dict[str, Any]:
 
 
 def read_option_file(path: Path) -> list[str]:
-    lines = (line.partition("#")[0].strip() for line in read_text(path).splitlines())
+    lines = (line.partition("#")[0].strip() for line in read_users_text(path).splitlines())
     return [line for line in lines if line]
 
 

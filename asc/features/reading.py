@@ -22,9 +22,11 @@ def read_samples(data: DataDir, rate: int) -> Iterator[tuple[str, Floats]]:
     wanted: dict[WavEntry, dict[Segment, list[tuple[str, str]]]] = defaultdict(dict)
     for utterance in data.utterances:
         segment = data.segment(utterance)
-        entry = WavEntry.parse(segment.entry)
+        entry = WavEntry.of_segment(segment)
         spans = wanted[replace(entry, channel="mean")]
-        spans.setdefault(replace(segment, entry=""), []).append((utterance, entry.channel))
+        spans.setdefault(Segment("", segment.start, segment.end), []).append(
+            (utterance, entry.channel)
+        )
     for entry, spans in wanted.items():
         channels = sorted({channel for takers in spans.values() for _, channel in takers})
         ordered = sorted(spans, key=lambda segment: segment.start)

@@ -7,7 +7,6 @@ from asc.base.errors import AscError
 from asc.base.files import read_json, read_text, write_json
 
 SOURCE_FILE = "source.json"
-HIGHEST_RATE = 48_000  # that a work directory takes up from its corpus
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ class Segment:
     entry: str
     start: float = 0.0
     end: float | None = None
+    channel: int | None = None  # from 0
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,14 @@ class DataDir:
             return Segment(self[table][utterance])
         line = self[table][utterance]
         try:
-            file, start, end = line.split()
+            file, start, end, *more = line.split()
+            (channel,) = map(int, more or ["-1"])
             stop = None if float(end) == -1 else float(end)
-            return Segment(self["wav.scp"][file], float(start), stop)
+            return Segment(
+                self["wav.scp"][file], float(start), stop, channel if channel >= 0 else None
+            )
         except ValueError as error:
-            raise AscError(f"segments: '{line}' should be RECORDING START END") from error
+            raise AscError(f"segments: '{line}' should be RECORDING START END [CHANNEL]") from error
         except KeyError as error:
             raise AscError(f"segments: recording {error} is missing from wav.scp") from error
 
@@ -127,7 +131,9 @@ def make_tokens(
     holders = defaultdict(list)
     for identity, name in names.items():
         plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-        holders[forbidden.sub("_", plain).strip("_")[:longest]].append(identity)
+        token = forbidden.sub("_", plain).strip("_")[:longest]
+        # Tokens name folders too, where dots alone would mean this one or the one above.
+        holders[token if token.strip(".") else ""].append(identity)
     return {
         identity: token
         if token and (len(identities) == 1 or identity == token)

@@ -16,11 +16,12 @@ import numpy as np
 
 from asc.base.arrays import Array
 from asc.base.errors import AscError
-from asc.base.files import atomic_write, read_text, write_lines
+from asc.base.files import atomic_write, check_text, read_text, write_lines
 from asc.base.streams import command_stream
 from asc.kaldi.objects import pack_object, read_object, read_word
 
 MAX_LINE = 100_000
+_PLAIN_TABLE = re.compile(r"text|segments|[a-z]+2[a-z_]+")  # which name no files
 _ENTRY = re.compile(r"(?P<file>.*?)(?::\d+)?(?:\[[\d:,]+\])?", re.DOTALL)
 
 
@@ -30,6 +31,7 @@ def read_table(path: Path, *, allow_empty_values: bool = False) -> dict[str, str
 
 def parse_table(text: str, path: Path, *, allow_empty_values: bool = False) -> dict[str, str]:
     """A line that repeats exactly counts once."""
+    check_text(text, path, names_files=not _PLAIN_TABLE.fullmatch(path.name))
     table: dict[str, str] = {}
     for number, line in enumerate(text.split("\n"), 1):
         if not (words := line.split(None, 1)):

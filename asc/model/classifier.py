@@ -9,8 +9,8 @@ import numpy as np
 
 from asc.base.arrays import Floats
 from asc.base.errors import AscError
+from asc.base.labels import UNKNOWN
 from asc.base.settings import Settings
-from asc.corpora.audacity import UNKNOWN
 from asc.features.audio import Sound
 from asc.features.source import Source
 from asc.features.specs import FrontEnd

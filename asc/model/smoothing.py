@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from asc.base.arrays import Floats, Ints, run_starts
-from asc.corpora.audacity import NO_SIGNAL, UNKNOWN
+from asc.base.labels import NO_SIGNAL, UNKNOWN
 
 _TICK = 0.1  # seconds
 _DEAD_LEVEL = 1e-4  # -80 dB of full scale: three steps of 16 bits

@@ -10,7 +10,8 @@ from asc.corpora.catalog import find_corpus
 from asc.corpora.listing import Clip, Listing, file_states
 from asc.features.source import SOURCE_FILE, Source
 from asc.kaldi.data_dir import make_tokens
-from asc.recipe.prepare import TABLES
+from asc.recipe import migration
+from asc.recipe.prepare import TABLES, has_repairs
 from asc.recipe.stamps import Stamps, Task
 from asc.recipe.work_dir import DOWNLOAD, WorkDir
 
@@ -39,21 +40,23 @@ def plan_stage_0(work: WorkDir, stamps: Stamps) -> list[Task]:
     def tasks(name: str, listing: Listing, target: str, *corpus_dir: str) -> Iterator[Task]:
         prefix = f"data/listing/{name}"
         pieces = [f"{prefix}.{number}" for number in _write_listing(Path(prefix), listing)]
-        for piece in pieces:
-            files = [f"{piece}.json", f"{piece}.found"]
-            yield Task(
-                "inspect",
-                "data/listing",
-                Path(piece).name,
-                ["inspect", *files],
-                files[:1],
-                files[1:],
-            )
         inputs = [f"{prefix}.json", *(f"{piece}.found" for piece in pieces), *config]
         inputs += [f"{ALL}/{file}" for file in (SOURCE_FILE, "class2name") if corpus_dir]
         outputs = [f"{target}/{file}" for file in ("utt2spk", "utt2dur", SOURCE_FILE)]
         command = ["assemble", prefix, target, *corpus_dir]
-        yield Task("assemble", "data", f"assemble_{name}", command, inputs, outputs, values)
+        assembly = Task(
+            "assemble", "data", f"assemble_{name}", command, inputs, outputs, values, is_quick=True
+        )
+        for piece in pieces:
+            files = [f"{piece}.json", f"{piece}.found"]
+            outputs = [files[1], f"{piece}.failed"]
+            command = ["inspect", *files]
+            task = Task("inspect", "data/listing", Path(piece).name, command, files[:1], outputs)
+            migration.set_released_inspection_aside(task, assembly, stamps)
+            if stamps.is_current(task) and has_repairs(Path(files[1]), listing.kind):
+                stamps.expire(task)
+            yield task
+        yield assembly
         yield Task(
             "assemble",
             "data",

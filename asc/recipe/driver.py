@@ -7,7 +7,7 @@ from contextlib import chdir
 from pathlib import Path
 
 from asc.base.errors import AscError
-from asc.base.files import read_text, update_text
+from asc.base.files import update_text
 from asc.base.progress import log
 from asc.model.packaging import check_packageable
 from asc.recipe import final_tasks, jobs, prepare
@@ -110,7 +110,7 @@ class _Run:
             self._retract_report()
         if self.stage(0, plan_stage_0(self.work, self.stamps)):
             for folder in ALL, *([EVALUATION] if self.work.memory.eval_dirs else []):
-                for line in read_text(Path(folder, prepare.NOTES_FILE)).splitlines():
+                for line in prepare.describe_data_dir(Path(folder)):
                     log.info("  %s", line)
         plan = Plan(
             self.work.settings, bool(self.work.memory.eval_dirs), self.stamps, self.options.packages

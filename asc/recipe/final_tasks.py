@@ -53,6 +53,7 @@ def report_tasks(work: WorkDir, plan: Plan) -> list[Task]:
     }
     update_text(Path(RUN_FILE), json.dumps(run, indent=1))
     inputs = [RUN_FILE, CLASSES, "data/all/class2name", "data/all/notes.txt"]
+    inputs += ["data/full/test/notes.txt"] if FULL in splits else []
     for split, names in splits.items():
         inputs += [f"data/{split}/{role}/{t}" for role in ("train", "test") for t in _SCORED_TABLES]
         inputs += [f"exp/{split}/{name}/{file}" for name in names for file in ("scores.ark", "hyp")]

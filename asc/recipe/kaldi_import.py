@@ -10,7 +10,7 @@ import numpy as np
 from asc.base.arrays import Ints
 from asc.base.errors import AscError
 from asc.base.files import read_text, write_json, write_lines
-from asc.corpora.checks import label_key
+from asc.base.labels import label_key
 from asc.features.clips import Stream
 from asc.kaldi.data_dir import DataDir, read_names
 from asc.kaldi.model import NO_PDF, read_model

@@ -1,22 +1,30 @@
 """The commands behind stage 0: read every file, and write the data directories."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
+from natsort import natsorted
+
 from asc.base.errors import AscError
-from asc.base.files import read_json, write_json, write_lines, write_text
+from asc.base.files import read_json, read_text, write_json, write_lines, write_text
 from asc.base.progress import track
 from asc.base.settings import Settings
+from asc.base.text import one_line
 from asc.corpora import splits
 from asc.corpora.assembly import assemble, choose_source
-from asc.corpora.inspection import Found, inspect
+from asc.corpora.inspection import FileInfo, inspect
 from asc.corpora.listing import Clip, Listing
 from asc.features.source import SOURCE_FILE, Source
 from asc.kaldi.data_dir import UTTERANCE_TABLES, DataDir, quote_name, read_names
 from asc.kaldi.tables import write_table
 from asc.kaldi.validation import find_problems
+from asc.recipe import migration
 
-NOTES_FILE, PROBLEMS_LOG = "notes.txt", Path("exp/log/validate.log")
+NOTES_FILE = "notes.txt"
+DAMAGE_FILE = "damaged.txt"
+PROBLEMS_LOG = Path("exp/log/validate.log")
 
 _CLIP_TABLES = [name for name in UTTERANCE_TABLES if name != "feats.scp"]
 TABLES = ("wav.scp", SOURCE_FILE, *_CLIP_TABLES)
@@ -25,15 +33,27 @@ _PROBLEMS_SHOWN = 20
 
 
 def inspect_piece(listed: Path, output: Path) -> None:
+    """Beside `output` go the problems alone, which the next run tries again."""
     piece = read_json(listed)
     sources = track(piece["sources"], len(piece["sources"]), "files")
-    write_json(output, {source: asdict(inspect(source, piece["kind"])) for source in sources})
+    found = {source: inspect(source, piece["kind"]) for source in sources}
+    found = migration.with_released_digests(found, output)
+    write_json(output, {source: asdict(file) for source, file in found.items()})
+    problems = {source: file.problem for source, file in found.items() if file.problem}
+    write_json(output.with_suffix(".failed"), problems)
+
+
+def has_repairs(output: Path, kind: str) -> bool:
+    """A permission, a mount or a missing program can be put right without touching the file."""
+    failed = output.with_suffix(".failed")
+    problems = read_json(failed) if failed.exists() else {}
+    return any(inspect(source, kind).problem != problem for source, problem in problems.items())
 
 
 def assemble_data_dir(prefix: Path, target: Path, corpus: Path | None, settings: Settings) -> None:
     stored = read_json(Path(f"{prefix}.json"))
     pieces = (read_json(Path(f"{prefix}.{n + 1}.found")) for n in range(stored.pop("pieces")))
-    found = {source: Found(**values) for piece in pieces for source, values in piece.items()}
+    found = {source: FileInfo(**values) for piece in pieces for source, values in piece.items()}
     listing = Listing(**stored | {"clips": [Clip(**values) for values in stored["clips"]]})
     source = Source.read(corpus) if corpus else choose_source(listing, found, settings)
     known = read_names(corpus / "class2name") if corpus else None
@@ -64,7 +84,28 @@ def assemble_data_dir(prefix: Path, target: Path, corpus: Path | None, settings:
     )
     _write(data, source, target)
     write_table(target / "class2name", {k: quote_name(v) for k, v in result.class_names.items()})
-    write_lines(target / NOTES_FILE, [summary, *result.notes])
+    write_lines(target / NOTES_FILE, map(one_line, [summary, *result.notes]))
+    write_lines(target / DAMAGE_FILE, map(one_line, result.damage))
+
+
+def describe_data_dir(folder: Path) -> Iterator[str]:
+    """What stage 0 tells the user: its notes, the damaged files, and the classes."""
+    yield from read_text(folder / NOTES_FILE).splitlines()
+    damage = read_text(folder / DAMAGE_FILE).splitlines() if (folder / DAMAGE_FILE).exists() else []
+    yield from (f"  {line}" for line in damage[:_PROBLEMS_SHOWN])
+    if damage[_PROBLEMS_SHOWN:]:
+        yield f"  All {len(damage)} are in {(folder / DAMAGE_FILE).absolute()}."
+    data = DataDir.read(folder, ("utt2label", "utt2spk", "utt2dur"))
+    names = read_names(folder / "class2name")
+    members = defaultdict(list)
+    for key, token in data["utt2label"].items():
+        members[names.get(token, token)].append(key)
+    if members:
+        yield f"{'clips':>7} {'recordings':>11} {'minutes':>9}  class"
+    for name, keys in natsorted(members.items()):
+        recordings = len({data["utt2spk"].get(key) for key in keys})
+        minutes = sum(float(data["utt2dur"].get(key, 0)) for key in keys) / 60
+        yield f"{len(keys):7} {recordings:11} {minutes:9.2f}  {one_line(name)}"
 
 
 def _read(folder: Path) -> tuple[DataDir, Source]:

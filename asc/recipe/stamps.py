@@ -30,6 +30,8 @@ class Task:
     outputs: list[str]  # those that other tasks read; whatever else it writes is stamped too
     settings: Mapping[str, Any] = field(default_factory=dict)
     cost: float = 0
+    #: New inputs are then tried out, and clash with the user's edits only if they change that file.
+    is_quick: bool = False
 
     @property
     def log(self) -> Path:
@@ -102,11 +104,9 @@ class Stamps:
         outputs = list(dict.fromkeys([*task.outputs, *stamp["outputs"]]))
         theirs = [path for path in outputs if self._is_theirs(path, stamp)]
         if change := self.change(task, stamp):
-            if theirs:
-                raise AscError(
-                    f"{theirs[0]} was made or edited by you, and it comes from {change}, which has "
-                    "changed since. Move the file away to have it made anew, or undo that change."
-                )
+            is_tried_out = task.is_quick and change in task.inputs and stamp["outputs"]
+            if theirs and not is_tried_out:
+                raise _conflict(theirs[0], change)
             return Status.STALE if stamp["done"] else Status.UNFINISHED, change
         for path in sorted(set(theirs) - self._noticed):
             log.info("Notice: %s is not as the toolkit made it. It is used as it is.", path)
@@ -140,6 +140,12 @@ class Stamps:
         old = _read(task.stamp)
         outputs = {str(path): self.record(str(draft_of(path))) for path in sorted(written)}
         replaced = {path: self.record(path) for path in self._ours(old)}
+        if task.is_quick and old and (change := self.change(task, old)):
+            for path, record in outputs.items():
+                before = old["outputs"].get(path)
+                if before and record and before[2] != record[2] and self._is_theirs(path, old):
+                    _remove(str(draft_of(Path(path))) for path in outputs)
+                    raise _conflict(path, change)
         running = _write(task, stamp | {"outputs": outputs, "replaced": replaced})
         for path in outputs:
             if self._is_theirs(path, running):
@@ -169,6 +175,13 @@ class Stamps:
         for folder, kind in {(stamp.parent, stamp.name.split(".")[0]) for stamp in planned}:
             for stamp in set(folder.glob(f"{kind}.*.json")) - planned:
                 self.retract(stamp)
+
+
+def _conflict(path: str, change: str) -> AscError:
+    return AscError(
+        f"{path} was made or edited by you, and it comes from {change}, which has changed since. "
+        "Move the file away to have it made anew, or undo that change."
+    )
 
 
 def fingerprint(stamp: Mapping[str, Any]) -> str:

@@ -40,6 +40,10 @@ def figures_of(decisions: Decisions, baseline: Decisions | None = None) -> Figur
     return figures
 
 
+def _lines(path: Path) -> list[str]:
+    return read_text(path).splitlines() if path.exists() else []
+
+
 @dataclass(frozen=True)
 class Results:
     data: Path
@@ -141,11 +145,14 @@ class Results:
             cautions |= self._cautions(
                 split, [*self.evaluation_sets.values()] if split == "full" else [scored]
             )
-        notes = self.data / "all/notes.txt"
+        corpus, evaluation = self.data / "all", self.data / "full/test"
         return {
             **{key: self.run[key] for key in ("corpus", "command", "unlike_papers")},
             "baseline": self.run["settings"]["report.baseline"],
-            "notes": read_text(notes).splitlines() if notes.exists() else [],
+            "notes": _lines(corpus / "notes.txt")
+            + (_lines(evaluation / "notes.txt") if "full" in self.sets else []),
+            "damaged_files": len(_lines(corpus / "damaged.txt"))
+            + (len(_lines(evaluation / "damaged.txt")) if "full" in self.sets else 0),
             "systems": self._figures(self.cross_validation),
             "evaluation": {name: self._figures(own) for name, own in self.evaluation.items()},
             "unlabelled": [name for name in self.evaluation_sets if name not in self.evaluation],

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from asc.base.errors import AscError
-from asc.base.files import read_text
-from asc.corpora.checks import label_key
+from asc.base.files import read_users_text
+from asc.base.labels import class_of, label_key
 from asc.corpora.kaldi_dir import read_labels
 from asc.kaldi.data_dir import DataDir, read_names
 from asc.kaldi.tables import read_archive
@@ -90,7 +90,7 @@ class ScoredSet:
             label_key(name): token for token in tokens for name in (self.class_name(token), token)
         }
         hyp = {}
-        for number, line in enumerate(read_text(path).split("\n"), 1):
+        for number, line in enumerate(read_users_text(path).split("\n"), 1):
             name, label, *_ = [
                 *(line.split("\t") if "\t" in line.strip() else line.split(None, 1)),
                 "",
@@ -105,7 +105,7 @@ class ScoredSet:
             hyp[key_of[name]] = (
                 label.strip()
                 if label.strip() in tokens
-                else token_of.get(label_key(label), label.strip())
+                else token_of.get(label_key(class_of(label.strip())), label.strip())
             )
         return hyp
 

@@ -171,7 +171,7 @@ def test_a_list_as_people_save_it_reads_as_the_clean_one(
         (b"file,label,class\na.wav,bus,1\n", "could both be the label"),
         ("a.wav,café\n".encode("cp1252"), "not UTF-8"),
         ("a.wav\tbus\n".encode("utf-16-le"), "not UTF-8"),
-        (b"file,label\na,bus\n", "names no audio file"),
+        (b"a,bus\n", "names no audio file"),
         (b"a.wav," + b"x" * 200_000, "limit"),
     ],
     ids=range(6),

@@ -1,5 +1,7 @@
 """Runs on folders and lists as people have them."""
 
+import os
+import re
 import shutil
 
 import numpy as np
@@ -43,6 +45,40 @@ def test_bad_clips_stop_the_run_or_count_as_wrong(tmp_path):
     assert not (work / "feats").exists()
     assert "2 test clips were skipped" in run_folder(corpus, work, "--skip-bad").stdout
     assert results(work)["systems"]["gmm"]["accuracy"] == pytest.approx(10 / 12)
+
+
+def test_damaged_files_are_used_named_once_and_counted(tmp_path):
+    corpus, work = make_folder(tmp_path / "in", files=3), tmp_path / "work"
+    (corpus / "bus/1.wav").write_bytes((corpus / "bus/1.wav").read_bytes()[:16_044])
+    said = run_folder(corpus, work).stdout
+    assert said.count("bus/1.wav holds 0.500 s, where its header says 1.000 s") == 1
+    assert re.search(r"clips +recordings +minutes +class\n +3 +3 +0.04 +bus\n", said)
+    assert results(work)["damaged_files"] == 1
+    assert "1 file is damaged" in (work / "exp/RESULTS.md").read_text()
+
+
+def test_a_problem_that_was_repaired_outside_the_file_is_gone(tmp_path):
+    corpus, work = make_folder(tmp_path / "in", files=2), tmp_path / "work"
+    keys = {f"{path.parent.name}{path.stem}": path for path in corpus.glob("*/*.wav")}
+    decoder = tmp_path / "bin/decoder"
+    (corpus / "wav.scp").write_text("".join(f"{k} decoder {p} |\n" for k, p in keys.items()))
+    (corpus / "utt2label").write_text("".join(f"{key} {key[:-1]}\n" for key in keys))
+    words = (
+        "run",
+        "--corpus",
+        "kaldi",
+        "--corpus-dir",
+        corpus,
+        "--work-dir",
+        work,
+        "--stop-stage",
+        0,
+    )
+    env = os.environ | {"PATH": f"{decoder.parent}:{os.environ['PATH']}"}
+    assert "command not found" in asc(*words, env=env, status=1).stderr
+    decoder.parent.mkdir()
+    decoder.symlink_to(shutil.which("cat"))
+    assert "4 clips" in asc(*words, env=env).stdout
 
 
 def test_a_changed_file_redoes_only_the_folds_that_train_on_it(tmp_path):
