@@ -35,3 +35,11 @@ def tiny(tmp_path_factory):
 @pytest.fixture
 def work(tiny, tmp_path):
     return shutil.copytree(tiny, tmp_path / "work")
+
+
+@pytest.fixture(scope="session")
+def model(tiny, tmp_path_factory):
+    """One that needs no torch, so that commands start fast."""
+    folder = tmp_path_factory.mktemp("model") / "gmm"
+    asc("package", "gmm", "data/fold1/train", "exp/fold1", folder, cwd=tiny)
+    return folder

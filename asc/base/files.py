@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -62,8 +62,12 @@ def write_bytes(path: Path, content: bytes, *, at_once: bool = False) -> None:
 
 
 def write_text(path: Path, text: str, *, at_once: bool = False) -> None:
+    write_bytes(path, as_bytes(text), at_once=at_once)
+
+
+def as_bytes(text: str) -> bytes:
     # File names need not be valid UTF-8, and they must survive the round trip.
-    write_bytes(path, text.encode(errors="surrogateescape"), at_once=at_once)
+    return text.encode(errors="surrogateescape")
 
 
 def update_text(path: Path, text: str) -> bool:
@@ -80,6 +84,20 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
 
 def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def append_json(path: Path, value: object) -> None:
+    """As one line. The break before it ends any half line that a killed writer left."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as stream:
+        stream.write(f"\n{json.dumps(value)}\n")
+
+
+def read_json_lines(path: Path) -> Iterator[Any]:
+    """What `append_json` has finished writing, if anything."""
+    for line in read_text(path).split("\n") if path.exists() else ():
+        with suppress(ValueError):
+            yield json.loads(line)
 
 
 def read_text(path: Path) -> str:
@@ -110,8 +128,12 @@ def read_json(path: Path) -> Any:
 
 def file_digest(path: Path) -> str:
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+        return short_digest(hashlib.file_digest(stream, "sha256").hexdigest())
 
 
 def value_digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+    return short_digest(hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest())
+
+
+def short_digest(hexadecimal: str) -> str:
+    return hexadecimal[:32]

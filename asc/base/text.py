@@ -1,6 +1,7 @@
 """Users' text in Markdown, CSV and tab-separated lines, where it must stay text."""
 
 import re
+from pathlib import PureWindowsPath
 
 _FORMULA = re.compile(r"[\s\"]*[=+\-@]|[\t\r]")
 _CONTROLS = {ord("\t"): "\\t", ord("\n"): "\\n", ord("\r"): "\\r", ord("\x1b"): "\\x1b"}
@@ -12,6 +13,11 @@ def one_line(text: str) -> str:
 
 def counted(count: int, one: str, several: str) -> str:
     return f"{count} {one if count == 1 else several}"
+
+
+def without_folders(name: str) -> str:
+    """Of an absolute path, only the last part: the rest may name a person or a client."""
+    return PureWindowsPath(name).name if re.match(r"[/\\~]|[A-Za-z]:[/\\]", name) else name
 
 
 def markdown(text: str) -> str:

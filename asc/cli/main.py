@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 from functools import cache
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 from asc import __version__
 from asc.base.errors import describe
@@ -49,6 +49,16 @@ def dispatch(words: list[str]) -> int | None:
     return arguments.handler(arguments)
 
 
+class _Messages(logging.StreamHandler[TextIO]):
+    """Work goes on when its reader has seen enough, as in `asc train ... | head -1`."""
+
+    def handleError(self, record: logging.LogRecord) -> None:  # noqa: N802
+        if isinstance(sys.exception(), BrokenPipeError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.stream.fileno())
+        else:
+            super().handleError(record)
+
+
 def keep_freed_memory() -> None:
     """glibc hands a freed batch back to the kernel, then faults on each page of the next."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
@@ -67,7 +77,7 @@ def main() -> NoReturn:
         stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     is_recipe = sys.argv[1:2] in (["run"], ["train"], ["sweep"])
     log = logging.getLogger("asc")
-    log.addHandler(logging.StreamHandler(sys.stdout if is_recipe else sys.stderr))
+    log.addHandler(_Messages(sys.stdout if is_recipe else sys.stderr))
     log.setLevel(logging.INFO)
     log.propagate = False
     try:

@@ -3,9 +3,13 @@
 import argparse
 from dataclasses import fields
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from asc.cli.common import Arguments, Commands, add_command, positive, probability
 from asc.cli.recipe import add_run_options, run_options
+
+if TYPE_CHECKING:
+    from asc.labelling.tasks import Task
 
 
 def add_commands(commands: Commands) -> None:
@@ -35,7 +39,7 @@ def _add_batch_options(parser: argparse.ArgumentParser) -> None:
         type=Path,
         nargs="+",
         metavar="INPUT",
-        help="file, folder, wav.scp or data directory",
+        help="file, folder, wav.scp, data directory, or - for standard input",
     )
     add(
         "--format",
@@ -50,6 +54,7 @@ def _add_batch_options(parser: argparse.ArgumentParser) -> None:
         help="below this, say unknown",
     )
     add("--output", type=Path, metavar="FILE", help="write here; a rerun then skips finished files")
+    add("--replace", action="store_true", help="drop earlier rows that clash with the new ones")
     add("--nj", type=positive, default=1, metavar="N", help="jobs at once (default: 1)")
     add("--cmd", metavar="CMD", help="local, slurm, or a Kaldi launcher")
     add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="where networks run")
@@ -65,27 +70,32 @@ def train(arguments: Arguments) -> None:
     print(train(arguments.folder, arguments.model, arguments.system, run_options(arguments)))
 
 
-def _label(task: str, arguments: Arguments) -> int:
-    from asc.recipe.batch import Batch
+def _label(task: "type[Task]", arguments: Arguments) -> int:
+    from asc.labelling.batch import Batch
 
-    names = {field.name for field in fields(Batch)}
-    return Batch(
-        task, **{key: value for key, value in vars(arguments).items() if key in names}
-    ).run()
+    def options_of(kind: Any) -> dict[str, Any]:
+        names = {field.name for field in fields(kind)}
+        return {key: value for key, value in vars(arguments).items() if key in names}
+
+    return Batch(task(**options_of(task)), **options_of(Batch)).run()
 
 
 def classify(arguments: Arguments) -> int:
     """Print each clip's name, label and probability."""
-    return _label("classify", arguments)
+    from asc.labelling.tasks import Classify
+
+    return _label(Classify, arguments)
 
 
 def timeline(arguments: Arguments) -> int:
     """Cut long recordings into scenes: file, start, end, label and probability."""
-    return _label("timeline", arguments)
+    from asc.labelling.tasks import Timeline
+
+    return _label(Timeline, arguments)
 
 
 def label_job(arguments: Arguments) -> None:
     """Label files, as one of the jobs of classify or timeline."""
-    from asc.model.journal import work
+    from asc.labelling.worker import work
 
     work(arguments.journal)

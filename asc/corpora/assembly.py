@@ -12,7 +12,7 @@ from asc.base.text import counted
 from asc.corpora import checks, grouping
 from asc.corpora.copies import find_copies
 from asc.corpora.inspection import FileInfo
-from asc.corpora.listing import Clip, Listing, is_audio, some
+from asc.corpora.listing import SUBFOLDERS, Clip, Listing, is_audio, some
 from asc.features.audio import WavEntry
 from asc.features.kaldi_options import option_types, parse_options, read_option_file
 from asc.features.source import Source
@@ -83,7 +83,7 @@ def assemble(
         clip.recording or os.path.join(clip.subset, _without_suffix(clip.name)) for clip in clips
     ]
     sounds = _sounds(found)
-    if is_corpus and not any(clip.fold for clip in clips):
+    if is_corpus and listing.grouping == SUBFOLDERS and not any(clip.fold for clip in clips):
         own_sounds = [sounds.get(clip.entry, "") for clip in clips]
         recordings = grouping.without_copy_folders(recordings, labels, own_sounds)
     speakers = make_tokens({name: name for name in recordings})

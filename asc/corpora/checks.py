@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from asc.base.errors import AscError
 from asc.base.labels import label_key
-from asc.base.text import counted
+from asc.base.text import counted, without_folders
 from asc.corpora.inspection import FileInfo
 from asc.corpora.listing import Clip, some
 from asc.features.clips import LONGEST_CLIP
@@ -92,7 +92,7 @@ def about_signals(files: Sequence[tuple[str, FileInfo]], source: Source) -> Iter
     if damaged := sum(bool(file.damage) for _, file in files):
         subject = counted(damaged, "file is damaged or states", "files are damaged or state")
         yield f"{subject} a wrong length. The audio that is there is used."
-    if names := [name for name, file in files if file.channels_cancel]:
+    if names := [without_folders(name) for name, file in files if file.channels_cancel]:
         yield (
             f"{counted(len(names), 'file has', 'files have')} channels that cancel each other. "
             f"There, only the first is used: {some(names)}."

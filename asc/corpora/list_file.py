@@ -27,7 +27,8 @@ def read_list(path: Path) -> Listing:
         clips = without_points(clips, notes)
     if "recording" in columns.places:
         return Listing(clips, "the list's recording column", notes=notes)
-    clips = [replace(c, recording=own) if (own := _subfolder(c)) else c for c in clips]
+    classes = {label_key(clip.label) for clip in clips} - {""}
+    clips = [replace(c, recording=own) if (own := _subfolder(c, classes)) else c for c in clips]
     return Listing(clips, SUBFOLDERS if any(c.recording for c in clips) else "", notes=notes)
 
 
@@ -139,10 +140,10 @@ def _clip(path: Path, row: Row, columns: Columns, finder: FileFinder) -> Clip:
     return labelled_by_row(clip, cells, columns)
 
 
-def _subfolder(clip: Clip) -> str:
+def _subfolder(clip: Clip, classes: set[str]) -> str:
     """Its recording, where it lies in CLASS/RECORDING/ as it would in a corpus without a list."""
     folders = os.path.normpath(clip.name).split("/")[:-1]
     for place in reversed(range(len(folders) - 1)):
-        if label_key(folders[place]) == label_key(clip.label) != "":
-            return "/".join(folders[: place + 2])
+        if label_key(folders[place]) in classes:
+            return "/".join(folders[place : place + 2])
     return ""

@@ -16,7 +16,7 @@ from asc.features.source import Source
 from asc.features.specs import FrontEnd
 from asc.model.manifest import Manifest
 from asc.model.scorer import Scorer
-from asc.model.smoothing import DeadAir, Segment, make_timeline
+from asc.model.smoothing import DeadAir, Segment, make_timeline, reject_doubtful
 from asc.model.windows import sliding_windows
 from asc.systems import store
 from asc.systems.catalog import Catalog
@@ -53,9 +53,9 @@ class Model:
     ) -> list[Segment]:
         """The scenes of a long recording, from its start to its end."""
         with self.scorer.blocks(sound, rate) as blocks:
-            return self.timeline_of_blocks(blocks, min_confidence)
+            return reject_doubtful(self.timeline_of_blocks(blocks), min_confidence)
 
-    def timeline_of_blocks(self, blocks: Iterable[Floats], min_confidence: float) -> list[Segment]:
+    def timeline_of_blocks(self, blocks: Iterable[Floats]) -> list[Segment]:
         rate, length = self.scorer.source.rate, self.scorer.window_samples
         dead_air, spans, scores = DeadAir(rate), [], []
         for start, samples in sliding_windows(dead_air.watch(blocks), length, length // 2):
@@ -64,9 +64,7 @@ class Model:
         if not spans:
             raise AscError("holds no samples")
         windows = np.array(spans) / rate
-        return make_timeline(
-            windows, np.array(scores), dead_air.spans(), self.classes, min_confidence
-        )
+        return make_timeline(windows, np.array(scores), dead_air.spans(), self.classes)
 
 
 def load_model(path: str | PathLike[str], *, device: str = "auto") -> Model:
@@ -79,6 +77,4 @@ def load_model(path: str | PathLike[str], *, device: str = "auto") -> Model:
     parts = Catalog.of(settings).needed([manifest.system], training=False)
     links = [(part, store.load_model(folder / part.name, part, settings)) for part in parts]
     front_end = FrontEnd(Source(**manifest.source), settings)
-    return Model(
-        manifest.classes, Scorer(Chain(manifest.system, links), front_end, manifest.window)
-    )
+    return Model(manifest.labels, Scorer(Chain(manifest.system, links), front_end, manifest.window))

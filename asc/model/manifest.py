@@ -6,6 +6,7 @@ from typing import Any
 
 from asc.base.errors import AscError
 from asc.base.files import file_digest, read_json, value_digest, write_json
+from asc.base.labels import printed_label
 
 MANIFEST = "model.json"
 FORMAT = 1
@@ -25,11 +26,25 @@ class Manifest:
     def digest(self) -> str:
         return value_digest(asdict(self))
 
+    @property
+    def labels(self) -> list[str]:
+        """The classes as predictions name them."""
+        return [*map(printed_label, self.classes)]
+
     def write(self, folder: Path) -> None:
         write_json(folder / MANIFEST, {"format": FORMAT, **asdict(self), "digest": self.digest})
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
+        manifest = cls.read_alone(folder)
+        for name, digest in manifest.files.items():
+            if not (folder / name).is_file() or file_digest(folder / name) != digest:
+                raise AscError(f"{folder} is damaged: {name} is missing or has changed.")
+        return manifest
+
+    @classmethod
+    def read_alone(cls, folder: Path) -> "Manifest":
+        """Without a look at the files that it lists."""
         if not (folder / MANIFEST).is_file():
             raise AscError(f"{folder} is not a model: it has no {MANIFEST}.")
         stored = read_json(folder / MANIFEST)
@@ -46,7 +61,4 @@ class Manifest:
             is_whole = False
         if not is_whole:
             raise AscError(f"{folder / MANIFEST} is damaged, or was edited.")
-        for name, digest in manifest.files.items():
-            if not (folder / name).is_file() or file_digest(folder / name) != digest:
-                raise AscError(f"{folder} is damaged: {name} is missing or has changed.")
         return manifest

@@ -1,13 +1,25 @@
 """Stage 10: one folder that holds all that scoring needs, and no code."""
 
+import re
 import statistics
+from collections.abc import Iterable
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
 from asc import __version__
 from asc.base.errors import AscError
-from asc.base.files import file_digest, read_json, write_bytes, write_lines
+from asc.base.files import (
+    draft_of,
+    file_digest,
+    hold_writes,
+    read_json,
+    read_text,
+    value_digest,
+    write_bytes,
+    write_text,
+)
+from asc.base.ledger import not_ours
 from asc.base.settings import Settings
 from asc.base.text import markdown
 from asc.features.kaldi_options import read_model_options
@@ -18,6 +30,8 @@ from asc.systems import store
 from asc.systems.catalog import Catalog
 
 CARD = "README.md"
+#: As version 0.1.0 wrote it.
+_UNSIGNED_CARD = re.compile(r"# Acoustic scene model: .*\n\n(- .*\n){6}- Use: .*INPUT...`\n")
 
 
 def check_packageable(system: str, exp_dir: Path, settings: Settings) -> None:
@@ -46,10 +60,11 @@ def package(system: str, data_dir: Path, exp_dir: Path, target: Path, settings: 
     results = exp_dir.absolute().parent / "results.json"
     result = read_json(results)["systems"].get(system) if results.exists() else None
     check_packageable(system, exp_dir, settings)
-    check_replaceable(target)
     catalog, files = Catalog.of(settings), {}
     parts = catalog.needed([system], training=False)
-    for name in (f"{part.name}/{file}" for part in parts for file in store.model_files(part)):
+    names = [f"{part.name}/{file}" for part in parts for file in store.model_files(part)]
+    check_replaceable(target, names)
+    for name in names:
         write_bytes(target / name, (exp_dir / name).read_bytes())
         files[name] = file_digest(exp_dir / name)
     data = DataDir.read(data_dir, ("utt2dur", "utt2uniq", "utt2spk"))
@@ -84,18 +99,52 @@ def package(system: str, data_dir: Path, exp_dir: Path, target: Path, settings: 
         "Use": "`asc classify MODEL INPUT...` or `asc timeline MODEL INPUT...`",
     }
     title = f"# Acoustic scene model: {system}"
-    write_lines(target / CARD, [title, "", *(f"- {name}: {text}" for name, text in card.items())])
+    body = f"{title}\n\n" + "".join(f"- {name}: {text}\n" for name, text in card.items())
+    write_text(target / CARD, _signed(body))
 
 
-def check_replaceable(target: Path) -> None:
-    """A copy that was killed has left at most folders and drafts, or else a manifest too."""
-    files = [path for path in target.glob("*") if path.is_file() and path.suffix != ".draft"]
-    if target.is_file() or (files and target / MANIFEST not in files):
-        raise AscError(f"{target} exists and is not a model, so it is left alone.")
+def _signed(card: str) -> str:
+    """With a last line that shows whether anybody has changed it."""
+    return f"{card}\n<!-- Written by asc: {value_digest(card)} -->\n"
+
+
+def _is_our_card(text: str) -> bool:
+    body = text.rpartition("\n<!--")[0]
+    return text == _signed(body) or bool(_UNSIGNED_CARD.fullmatch(text))
+
+
+def check_replaceable(target: Path, names: Iterable[str] = ()) -> None:
+    """Only a model is replaced, and only if it is as we wrote it. `names` will be written.
+
+    A write that was killed leaves drafts, beside some files of the old model and some of the new.
+    """
+    refusal = AscError(f"{target} exists and is not a model, so it is left alone.")
+    if target.is_file():
+        raise refusal
+    digests: dict[str, str] = {}
+    if (target / MANIFEST).exists():
+        try:
+            digests = Manifest.read_alone(target).files
+        except AscError as error:
+            raise not_ours(target / MANIFEST) from error
+    if (target / CARD).exists() and not _is_our_card(read_text(target / CARD)):
+        raise not_ours(target / CARD)
+    if any(target.glob(".*.draft")) or any(target.glob("*/.*.draft")):
+        return
+    if not digests and any(path.is_file() for path in target.glob("*")):
+        raise refusal
+    for name in *digests, *names:
+        if (target / name).exists() and file_digest(target / name) != digests.get(name):
+            raise not_ours(target / name)
 
 
 def copy_model(source: Path, target: Path) -> None:
     """The manifest goes last, so that a copy which is cut short reads as damaged."""
-    check_replaceable(target)
-    for name in *Manifest.read(source).files, MANIFEST, CARD:
-        write_bytes(target / name, (source / name).read_bytes())
+    weights = Manifest.read(source).files
+    check_replaceable(target, weights)
+    names = [*weights, CARD, MANIFEST]
+    with hold_writes():
+        for name in names:
+            write_bytes(target / name, (source / name).read_bytes())
+    for name in names:
+        draft_of(target / name).replace(target / name)

@@ -80,11 +80,7 @@ def best_classes(log_probs: Floats) -> Ints:
 
 
 def make_timeline(
-    windows: Floats,
-    log_probs: Floats,
-    dead: Sequence[tuple[float, float]],
-    classes: Sequence[str],
-    min_confidence: float,
+    windows: Floats, log_probs: Floats, dead: Sequence[tuple[float, float]], classes: Sequence[str]
 ) -> list[Segment]:
     """`windows` holds each one's start and end. Each stretch of live audio is smoothed alone."""
     segments = [Segment(start, end, NO_SIGNAL, 1.0) for start, end in dead]
@@ -96,24 +92,26 @@ def make_timeline(
             overlaps = np.minimum(windows[:, 1], end) - np.maximum(windows[:, 0], start)
             own = overlaps >= overlaps.max() - 1e-6
             middles = (centres[own][1:] + centres[own][:-1]) / 2
-            segments += _live_segments(
-                np.r_[start, middles, end], log_probs[own], classes, min_confidence
-            )
+            segments += _live_segments(np.r_[start, middles, end], log_probs[own], classes)
     return sorted(segments, key=lambda segment: segment.start)
 
 
-def _live_segments(
-    bounds: Floats, log_probs: Floats, classes: Sequence[str], min_confidence: float
-) -> Iterator[Segment]:
+def _live_segments(bounds: Floats, log_probs: Floats, classes: Sequence[str]) -> Iterator[Segment]:
     path = best_classes(log_probs)
     chances = np.exp(log_probs[np.arange(len(path)), path])
+    for first, last in pairwise([*run_starts(path), len(path)]):
+        chance = float(chances[first:last].mean())
+        yield Segment(float(bounds[first]), float(bounds[last]), classes[path[first]], chance)
 
-    def label(run: tuple[int, int]) -> str:
-        return classes[path[run[0]]] if chances[slice(*run)].mean() >= min_confidence else UNKNOWN
 
-    for name, group in groupby(pairwise([*run_starts(path), len(path)]), label):
-        runs = list(group)
-        first, last = runs[0][0], runs[-1][1]
-        yield Segment(
-            float(bounds[first]), float(bounds[last]), name, float(chances[first:last].mean())
-        )
+def reject_doubtful(segments: Iterable[Segment], min_confidence: float) -> list[Segment]:
+    """Each run of segments below `min_confidence` becomes one that is `unknown`."""
+    kept: list[Segment] = []
+    for is_doubtful, group in groupby(segments, lambda one: one.probability < min_confidence):
+        run = list(group)
+        if is_doubtful:
+            lengths = [one.end - one.start for one in run]
+            chance = float(np.average([one.probability for one in run], weights=lengths))
+            run = [Segment(run[0].start, run[-1].end, UNKNOWN, chance)]
+        kept += run
+    return kept

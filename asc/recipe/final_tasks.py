@@ -15,7 +15,7 @@ from asc.model.packaging import check_packageable
 from asc.recipe.plan import CLASSES, FULL, Plan
 from asc.recipe.root import recipe_root
 from asc.recipe.stamps import Task
-from asc.recipe.work_dir import WorkDir
+from asc.recipe.work_dir import WorkDir, shared_value
 from asc.systems.catalog import Catalog, default_settings
 
 RUN_FILE = "exp/run.json"
@@ -34,7 +34,7 @@ def report_tasks(work: WorkDir, plan: Plan) -> list[Task]:
         return []
     systems = [name for name in plan.catalog.systems if any(name in own for own in splits.values())]
     shown = {
-        key: value
+        key: shared_value(key, value)
         for key, value in work.settings.values().items()
         if not key.startswith(("compute.", "run.systems", "run.folds", "model."))
     }

@@ -10,6 +10,7 @@ from typing import Any
 
 from asc.base.errors import AscError
 from asc.base.files import read_json, read_text, value_digest, write_text
+from asc.base.ledger import Ledger
 from asc.base.settings import Settings
 from asc.features.specs import SPECS, family_of
 from asc.kaldi.data_dir import make_tokens
@@ -59,8 +60,9 @@ def sweep(assignment: str, options: Options) -> str:
                 raise AscError("a sweep needs a fold or an evaluation set to test on.")
             results[word], base = read_json(copy / "exp/results.json"), copy
     table = _table(key, {word: results[word] for word in words}, values, systems.split(","))
-    table.write(folder)
-    write_text(folder / "RESULTS.md", table.markdown())
+    with Ledger(folder).guard(passes_over=True):
+        table.write(folder)
+        write_text(folder / "RESULTS.md", table.markdown())
     return f"\n{table.markdown(for_terminal=True)}\nAs Markdown, CSV and LaTeX: {folder}"
 
 

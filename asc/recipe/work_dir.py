@@ -10,6 +10,7 @@ from asc.base.errors import AscError
 from asc.base.files import read_json, write_json, write_text
 from asc.base.schema import PATH_SETTINGS
 from asc.base.settings import Settings, read_assignments, read_config
+from asc.base.text import without_folders
 from asc.corpora.catalog import find_corpus
 from asc.recipe.jobs import check_path_script
 from asc.recipe.root import recipe_root
@@ -18,6 +19,8 @@ from asc.systems.catalog import Catalog, default_settings
 MEMORY_FILE = "work.json"
 FORMAT = 1
 DOWNLOAD = "download"  # as an --eval-dir
+
+_OWN_FOLDERS = ("data", "data/all", "data/full", "data/fold[0-9]*", "feats", "exp")
 
 _RUN_SCRIPT = """#!/usr/bin/env bash
 # Runs the recipe in this work directory, with the corpus and settings that it remembers.
@@ -74,6 +77,8 @@ class WorkDir:
         memory = _recall(path, options)
         if options.reset_settings:
             memory = Memory(memory.corpus, memory.origin, memory.corpus_dir)
+        for name in set(options.eval_dir) - {DOWNLOAD}:
+            _check_apart(path, _existing(name), "evaluation set")
         memory.eval_dirs = [
             name if name == DOWNLOAD else _portable(_existing(name), path)
             for name in options.eval_dir
@@ -106,16 +111,25 @@ class WorkDir:
             script.chmod(0o755)
 
     def command(self) -> str:
-        """The command that would make this work directory afresh."""
+        """The command that would make this work directory afresh, given the files that it names."""
         memory = self.memory
         words = ["./run.sh", "--corpus", memory.corpus]
         if memory.corpus_dir:
-            words += ["--corpus-dir", memory.corpus_dir]
-        words += [word for folder in memory.eval_dirs for word in ("--eval-dir", folder)]
+            words += ["--corpus-dir", without_folders(memory.corpus_dir)]
+        for folder in memory.eval_dirs:
+            words += ["--eval-dir", without_folders(folder)]
         if memory.config:
-            words += ["--config", memory.config.removeprefix(f"{recipe_root()}/")]
-        words += [word for pair in memory.overrides.items() for word in ("--set", "=".join(pair))]
+            words += ["--config", without_folders(memory.config.removeprefix(f"{recipe_root()}/"))]
+        for key, value in memory.overrides.items():
+            words += ["--set", f"{key}={shared_value(key, value)}"]
         return shlex.join(words)
+
+
+def shared_value(key: str, value: Any) -> Any:
+    """A setting as reports show it. They get passed on, and a path or a URL can name its owner."""
+    if key in PATH_SETTINGS:
+        return without_folders(value)
+    return "URL" if key == "corpus.mirror" and value else value
 
 
 def locate(options: Options, default_corpus: str) -> Path:
@@ -149,11 +163,23 @@ def _recall(path: Path, options: Options) -> Memory:
         is_bound = memory.corpus_dir and old.exists() and (path / "data/all/utt2spk").exists()
         if is_bound and not old.samefile(new):
             raise AscError(f"{path} holds work on {old}, not {new}. {elsewhere}")
-        if path.resolve().is_relative_to(new.resolve()):
-            raise AscError(f"{path} lies inside the corpus, which is never written to. {elsewhere}")
+        _check_apart(path, new, "corpus")
         if memory.corpus_dir != _portable(new, path):
             memory.corpus_dir, memory.origin = _portable(new, path), str(Path.cwd())
     return memory
+
+
+def _check_apart(work_dir: Path, given: Path, what: str) -> None:
+    """The user's data may lie in the work directory, but not where the recipe writes."""
+    work_dir, given = work_dir.resolve(), given.resolve()
+    advice = "which is never written to. Choose another --work-dir."
+    if work_dir.is_relative_to(given):
+        raise AscError(f"{work_dir} lies inside the {what}, {advice}")
+    folder = given.parent if given.is_file() else given
+    for name in _OWN_FOLDERS if not (work_dir / MEMORY_FILE).exists() else ():
+        for own in (path.resolve() for path in work_dir.glob(name)):
+            if folder == own or (name != "data" and folder.is_relative_to(own)):
+                raise AscError(f"{work_dir} would keep its files in {own}, the {what}, {advice}")
 
 
 def _absolute(name: str | Path) -> Path:

@@ -11,6 +11,7 @@ import numpy as np
 from natsort import natsorted
 
 from asc.base.files import read_text
+from asc.base.text import without_folders
 from asc.features.source import Source
 from asc.report import clip_views, pictures, published
 from asc.report.results import Results
@@ -121,7 +122,7 @@ def _mistakes(results: Results, decisions: Decisions) -> Iterator[Mapping[str, A
         found = clip_views.spectrograms(scored.folder, [key], _spectrogram_names(results))
         is_played = results.run["settings"]["report.excerpts"] and source.is_audio
         yield {
-            "name": scored.data.name(key),
+            "name": without_folders(scored.data.name(key)),
             **{name: getattr(decisions, name)[row] for name in ("truth", "decided", "confidence")},
             "image": found and _inline("image/png", pictures.thumbnail(found[key])),
             "audio": is_played
@@ -141,7 +142,7 @@ def _transcripts(results: Results) -> Iterator[Mapping[str, Any]]:
     for key, spectrogram in found.items():
         seconds = units[key][-1][1]
         yield {
-            "name": scored.data.name(key),
+            "name": without_folders(scored.data.name(key)),
             "label": scored.class_name(scored.data["utt2label"].get(key, "")),
             "image": _inline("image/png", pictures.thumbnail(spectrogram, 1000)),
             "units": [

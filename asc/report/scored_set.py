@@ -10,6 +10,7 @@ import numpy as np
 from asc.base.errors import AscError
 from asc.base.files import read_users_text
 from asc.base.labels import class_of, label_key
+from asc.base.text import from_spreadsheet_cell
 from asc.corpora.kaldi_dir import read_labels
 from asc.kaldi.data_dir import DataDir, read_names
 from asc.kaldi.tables import read_archive
@@ -96,7 +97,8 @@ class ScoredSet:
                 "",
                 "",
             ]
-            if not (name := name.strip()):
+            name, label = (from_spreadsheet_cell(cell.strip()) for cell in (name, label))
+            if not name:
                 continue
             if name not in key_of or not label.strip() or key_of[name] in hyp:
                 raise AscError(

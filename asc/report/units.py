@@ -6,6 +6,7 @@ from pathlib import Path
 
 from asc.base.errors import AscError
 from asc.base.files import write_bytes
+from asc.base.ledger import Ledger
 from asc.features.source import Source
 from asc.kaldi.data_dir import DataDir
 from asc.kaldi.tables import read_table
@@ -65,7 +66,8 @@ class UnitViewer:
             with chdir(self._work_dir):
                 found = clip_views.spectrograms(scored.folder, [key], ("fbank",))
             panels.append((title, found[key], self._units[role][key]))
-        write_bytes(png, draw_units(panels))
+        with Ledger(png.parent).guard():
+            write_bytes(png, draw_units(panels))
 
     def cut(self, unit: str, folder: Path, count: int) -> list[Path]:
         """The longest stretch of the unit in each of the clips that have the longest."""
@@ -92,5 +94,6 @@ class UnitViewer:
                 folder / f"{unit}_{data['utt2label'][key].replace('/', '_')}_{key[:150]}.wav"
             )
             example = samples[: round(min(length, _LONGEST_EXAMPLE) * source.rate)]
-            write_bytes(paths[-1], clip_views.as_wav(example, source.rate))
+            with Ledger(folder).guard():
+                write_bytes(paths[-1], clip_views.as_wav(example, source.rate))
         return paths

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from asc.base.files import write_json, write_text
+from asc.base.text import spreadsheet_cell
 from asc.kaldi.tables import read_archive
 from asc.report.page import render_page
 from asc.report.results import Results
@@ -35,14 +36,16 @@ def write_report(results: Results) -> None:
 def _write_submission(path: Path, results: Results, scored: ScoredSet, system: str) -> None:
     """DCASE's format: a file and its scene, between tabs."""
     corpus, text = results.run["corpus"], io.StringIO()
-    classes, is_wide = [*map(scored.class_name, results.classes)], corpus in _WITH_PROBABILITIES
+    classes = [spreadsheet_cell(scored.class_name(token)) for token in results.classes]
+    is_wide = corpus in _WITH_PROBABILITIES
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerows([["filename", "scene_label", *classes]] if is_wide else [])
+    if is_wide:
+        writer.writerow(["filename", "scene_label", *classes])
     for key, scores in read_archive(results.exp / "full" / system / "scores.ark"):
         if key in scored.data["utt2spk"]:
             name = scored.data.name(key)
             if corpus.startswith(("dcase", "tau")) and not name.endswith(".wav"):
                 name = f"audio/{name}.wav"  # a directory of features has only the file's stem
             chances = [f"{chance:.6f}" for chance in np.exp(scores)] if is_wide else []
-            writer.writerow([name, classes[scores.argmax()], *chances])
+            writer.writerow([spreadsheet_cell(name), classes[scores.argmax()], *chances])
     write_text(path, text.getvalue())

@@ -1,16 +1,19 @@
-"""Models that a released version stored. Its own code trains them, so no weights are kept here."""
+"""What a released version stored. Its own code makes it, so no weights are kept here."""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+from itertools import product
 
 import pytest
-from support import RATE, ROOT, asc, need, shell, sound, write_audio
+from support import RATE, ROOT, asc, changed, need, run_folder, shell, sound, times, write_audio
 
 from asc import load_model
+from asc.kaldi.tables import read_table
 
-RELEASES = {"format 1": "6b74a4829d6acac45c7894329be8926a50eb3805"}
+RELEASES = {"format 1": "833ed310014015c536868463598c16a4e39da370"}
 CLASSIFY = """
 import asc, json, sys
 assert asc.__file__.startswith(sys.argv[1])
@@ -19,12 +22,38 @@ print(json.dumps({clip: model.classify(clip).probabilities for clip in sys.argv[
 """
 
 
-@pytest.mark.parametrize("commit", RELEASES.values(), ids=RELEASES)
-def test_released_models_still_open_and_give_their_labels(tmp_path, commit):
-    tree = subprocess.run(["git", "-C", ROOT, "archive", commit], capture_output=True)
+@pytest.fixture(params=RELEASES.values(), ids=RELEASES)
+def released(request, tmp_path):
+    """Options under which a command runs that version."""
+    tree = subprocess.run(["git", "-C", ROOT, "archive", request.param], capture_output=True)
     need("history", not tree.returncode)
     subprocess.run(["tar", "-x", "-C", tmp_path], input=tree.stdout, check=True)
-    released = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path)}}
+    return {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path)}}
+
+
+def test_a_released_work_directory_redoes_only_what_was_misread(tmp_path, released):
+    corpus, work = tmp_path / "in", tmp_path / "work"
+    for scene, number in product(["bus", "park"], range(3)):
+        write_audio(corpus / f"{scene}/{number}.ogg", sound(scene, 2, number))
+    (corpus / "park/0.ogg").write_bytes((corpus / "park/0.ogg").read_bytes() * 2)
+    intact = shutil.copytree(corpus, tmp_path / "intact", ignore=shutil.ignore_patterns("0.*"))
+
+    run_folder(corpus, tmp_path / "cut", "--stop-stage", 1, **released)
+    run_folder(corpus, tmp_path / "cut", "--stop-stage", 1)
+    assert read_table(tmp_path / "cut/data/all/utt2dur")["park_0-0"] == "4"
+
+    run_folder(intact, work, "--stop-stage", 0, **released)
+    labels = work / "data/all/utt2label"
+    labels.write_text(edited := labels.read_text().replace("bus_1-1 bus", "bus_1-1 park"))
+    run_folder(intact, work, "--set", "model.system=gmm", **released)
+    before = times(work)
+    run_folder(intact, work)
+    assert not changed(before, work, "**/*.ark") | changed(before, work, "exp/f*/gmm/final.mdl")
+    assert labels.read_text() == edited
+    assert load_model(work / "exp/model").classes == ["bus", "park"]
+
+
+def test_released_models_still_open_and_give_their_labels(tmp_path, released):
     options = "--config conf/tiny.toml --work-dir work --nj 2 --folds 1 --systems fusion,gmm_hmm"
     settings = "--set model.split=fold1 --set fusion.members=stats,cnn,vote,asm_svm,asm_dnn"
     asc("run", *options.split(), *settings.split(), **released)

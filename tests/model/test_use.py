@@ -1,9 +1,5 @@
-import csv
-import json
-import os
 import re
 import shutil
-import subprocess
 import sys
 
 import numpy as np
@@ -13,34 +9,24 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 from support import (
-    ASC,
     RATE,
     ROOT,
     TINY,
     asc,
-    by_name,
+    contents,
     make_folder,
-    prepared,
     scores,
     shell,
     sound,
-    wait_for,
     write_audio,
 )
 
 from asc import AscError, load_model
 from asc.kaldi.data_dir import DataDir
 from asc.kaldi.tables import read_table
-from asc.model.smoothing import make_timeline
+from asc.model.packaging import copy_model
+from asc.model.smoothing import make_timeline, reject_doubtful
 from asc.model.windows import sliding_windows
-
-
-@pytest.fixture(scope="module")
-def model(tiny, tmp_path_factory):
-    """One that needs no torch, so that commands start fast."""
-    folder = tmp_path_factory.mktemp("model") / "gmm"
-    asc("package", "gmm", "data/fold1/train", "exp/fold1", folder, cwd=tiny)
-    return folder
 
 
 def rows(text):
@@ -106,89 +92,26 @@ def test_damaged_and_newer_models_are_named(model, tmp_path):
             load_model(copy)
 
 
-def test_formats_and_one_unreadable_file(model, tmp_path):
-    make_folder(tmp_path / "=in", files=1)
-    (tmp_path / "=in/bus/0.wav").touch()
-    done = asc(
-        "classify", model, "=in", "gone.wav", "--top", 2, "--format", "csv", status=1, cwd=tmp_path
-    )
-    table = list(csv.DictReader(done.stdout.splitlines()))
-    assert [(row["name"], row["label"]) for row in table] == [
-        ("'=in/bus/1.wav", "bus"),
-        ("'=in/park/1.wav", "park"),
-    ]
-    assert float(table[0]["probability2"]) < float(table[0]["probability"])
-    assert re.findall("error: (.*?):", done.stderr) == ["=in/bus/0.wav", "gone.wav"]
-
-
-def test_low_confidence_is_unknown(tiny, tmp_path):
-    (tmp_path / "wav.scp").write_text(f"one cat {write_audio(tmp_path / 'a.wav', sound())} |\n")
-    words = [
-        "classify",
-        tiny / "exp/model",
-        tmp_path / "wav.scp",
-        "--format",
-        "jsonl",
-        "--min-confidence",
-        1,
-    ]
-    row = json.loads(asc(*words).stdout)
-    assert (row["name"], row["label"]) == ("one", "unknown")
-
-
-def test_a_rerun_skips_finished_files_and_picks_up_new_ones(model, tmp_path):
-    path = write_audio(tmp_path / "a.wav", sound())
-    gate = f"until [ -e {tmp_path}/go ]; do sleep 0.05; done; "
-    entries = [
-        f"c{n} echo {n} >> {tmp_path}/read; {gate * (n == 3)}cat {path} |\n" for n in range(6)
-    ]
-    (tmp_path / "wav.scp").write_text("".join(entries[:5]))
-    words = ["classify", model, tmp_path / "wav.scp", "--output", out := tmp_path / "out.tsv"]
-    with subprocess.Popen([*ASC, *words], start_new_session=True) as first:
-        wait_for(lambda: (tmp_path / "read").exists() and "3" in (tmp_path / "read").read_text())
-        os.killpg(first.pid, 9)
-    assert len(rows(out.read_text())) == 3
-    (tmp_path / "go").touch()
-    (tmp_path / "wav.scp").write_text("".join(entries))
-    asc(*words, "--nj", 2)
-    assert [row[0] for row in rows(out.read_text())] == [f"c{n}" for n in range(6)]
-    assert sorted((tmp_path / "read").read_text().split()) == list("0123345")
-    (tmp_path / "mine.tsv").write_text("notes")
-    assert "exists" in asc(*words[:-1], tmp_path / "mine.tsv", status=1).stderr
-
-
-def test_a_timeline_and_its_files(model, tmp_path):
-    parts = [
-        sound("bus", 40, 1),
-        np.full(8 * RATE, 0.01),
-        sound("park", 20, 1),
-        sound("office", 12, 1),
-    ]
-    write_audio(tmp_path / "in/site/day 1.wav", np.concatenate(parts))
-    outputs = ["--audacity", "in", "--data-dir", "data", "--pictures", "png", "--output", "t.csv"]
-    asc("timeline", model, "in", *outputs, cwd=tmp_path)
-    table = list(csv.DictReader((tmp_path / "t.csv").read_text().splitlines()))
-    assert [row["label"] for row in table] == ["bus", "no_signal", "park", "office"]
-    assert [float(row["end"]) for row in table] == pytest.approx([40, 48, 68, 80], abs=1)
-    assert (tmp_path / "t.hours.csv").read_text().splitlines()[1] == "bus,0.01111"
-    assert (tmp_path / "png/site/day 1.png").read_bytes()[1:4] == b"PNG"
-    assert "3 utterances" in asc("validate", tmp_path / "data").stdout
-
-    labels = tmp_path / "in/site/day 1.txt"
-    labels.write_text(labels.read_text().replace("office", "home"))
-    asc("timeline", model, "in", *outputs, cwd=tmp_path)
-    assert list(by_name(prepared(tmp_path / "in").data, "utt2label").values()) == [
-        "bus",
-        "park",
-        "home",
-    ]
-    assert [s.label for s in load_model(model).timeline(np.zeros(RATE), RATE)] == ["no_signal"]
+def test_only_an_unchanged_model_is_replaced(model, tmp_path):
+    target = tmp_path / "m"
+    for _ in range(2):
+        copy_model(model, target)
+    for name in "README.md", "model.json", "gmm/final.mdl":
+        (target / name).write_bytes(b'{"by": "another tool"}')
+        before = contents(target, "**/*")
+        with pytest.raises(AscError, match=f"{name} exists and is not as asc wrote it"):
+            copy_model(model, target)
+        assert contents(target, "**/*") == before
+        shutil.copy(model / name, target / name)
+    (target / "README.md").write_text((model / "README.md").read_text().replace("bus", "a bus"))
+    assert "README.md exists" in asc("train", tmp_path / "in", target, status=1).stderr
 
 
 def test_smoothing_passes_over_a_stray_window_and_doubt_is_unknown():
     chances = np.array([0.9] * 4 + [0.001] + [0.9] * 4 + [0.3] * 9)
     windows = np.arange(18.0)[:, None] + [0, 2]
-    timeline = make_timeline(windows, np.log([chances, 1 - chances]).T, [], "ab", 0.75)
+    timeline = make_timeline(windows, np.log([chances, 1 - chances]).T, [], "ab")
+    timeline = reject_doubtful(timeline, 0.75)
     assert [(s.start, s.end, s.label) for s in timeline] == [(0, 9.5, "a"), (9.5, 19, "unknown")]
 
 

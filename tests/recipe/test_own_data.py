@@ -6,7 +6,18 @@ import shutil
 
 import numpy as np
 import pytest
-from support import asc, changed, make_folder, results, run_folder, sound, times, write_audio
+from support import (
+    TINY,
+    asc,
+    changed,
+    make_folder,
+    results,
+    run_folder,
+    shell,
+    sound,
+    times,
+    write_audio,
+)
 
 from asc.kaldi.tables import read_table
 
@@ -125,6 +136,43 @@ def test_what_cannot_be_trained_is_refused(tmp_path):
     assert "inside the corpus" in run_folder(corpus, corpus / "w", status=1).stderr
     (tmp_path / "empty").mkdir()
     assert "no audio files" in run_folder(tmp_path / "empty", tmp_path / "w", status=1).stderr
+
+
+def test_the_corpus_is_never_the_work_directory_s_own_data_folder(tmp_path):
+    before = times(make_folder(tmp_path / "data", files=2))
+    done = asc("train", "data", "model", "--work-dir", ".", cwd=tmp_path, status=1)
+    assert "Choose another --work-dir" in done.stderr
+    assert times(tmp_path / "data") == before
+    assert [path.name for path in tmp_path.iterdir()] == ["data"]
+
+
+def test_training_goes_on_quietly_when_its_reader_leaves(tmp_path):
+    make_folder(tmp_path / "in", files=2)
+    done = shell(f"asc train in model --system gmm --config {TINY} | head -1", cwd=tmp_path)
+    assert (done.stdout.count("\n"), done.stderr) == (1, "")
+    assert (tmp_path / "model/model.json").exists()
+
+
+def test_results_hold_no_absolute_path(tmp_path):
+    corpus = make_folder(tmp_path / "secret/in", files=3)
+    rows = [f"{path},{'ab'[n % 2]},x" for n, path in enumerate(sorted(corpus.glob("*/*.wav")))]
+    (corpus / "l.csv").write_text("\n".join(["A title", "file,label,weather", *rows]))
+    config = shutil.copy(TINY, corpus.parent)
+    words = "--config", config, "--eval-dir", corpus / "l.csv", "--set", f"embed.model={corpus}"
+    run_folder(corpus / "l.csv", tmp_path / "secret/w", *words)
+    shared = [tmp_path / "secret/w/exp" / name for name in ("report.html", "RESULTS.md")]
+    assert "taken for" in shared[0].read_text()
+    for path in *shared, *tmp_path.glob("secret/w/exp/results.json"), *tmp_path.rglob("*.tex"):
+        assert "secret" not in path.read_text()
+
+
+def test_a_sweep_value_of_dots_gets_a_folder_of_its_own(tmp_path):
+    corpus, work = make_folder(tmp_path / "in", files=2), tmp_path / "work"
+    run_folder(corpus, work, "--stop-stage", 0)
+    (other := work / "exp/sweeps/run.seed/RESULTS.md").parent.mkdir(parents=True)
+    other.write_text("an earlier sweep")
+    asc("sweep", "corpus.recording_pattern=^(..)", "--work-dir", work, "--systems", "gmm")
+    assert other.read_text() == "an earlier sweep"
 
 
 def test_a_given_split_s_overlap_is_counted(tmp_path):

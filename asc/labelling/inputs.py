@@ -1,42 +1,73 @@
-"""What classify and timeline are given: files, folders, a wav.scp, or a data directory."""
+"""What classify and timeline are given: files, folders, pipes, a wav.scp, or a data directory."""
 
+import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from asc.base.errors import AscError
 from asc.corpora.kaldi_dir import is_data_dir, read_data_dir
-from asc.corpora.listing import Clip, file_states, find_audio
+from asc.corpora.listing import Clip, find_audio
+from asc.features.audio_files import STANDARD_INPUT
 from asc.features.source import SOURCE_FILE, Source
+
+_DESCRIPTOR_FOLDERS = ("/dev", "/dev/fd", "/proc/self/fd")
 
 
 @dataclass(frozen=True)
-class Item:
-    """One file, with the clips in it."""
+class InputClip:
+    """What gets a row, or in a timeline several."""
 
+    name: str
     entry: str  # as in a wav.scp or a feats.scp
-    clips: list[tuple[str, float, float | None]]  # name, start and end
+    start: float = 0.0
+    end: float | None = None
+    content: str = ""  # the same for the same bytes under any name; see `contents.identify`
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """With the clips in it, which are all read in one pass."""
+
+    clips: list[InputClip]
     is_audio: bool = True
+    is_stream: bool = False  # it can be read only once, and only by this process
     problem: str = ""
-    state: list[tuple[str, int, int]] = field(default_factory=list)  # to notice a changed file
+
+    @property
+    def entry(self) -> str:
+        return self.clips[0].entry
 
 
-def find_items(paths: list[Path], source: Source, *, whole_files: bool) -> list[Item]:
-    items: dict[object, Item] = {}
+def find_inputs(paths: list[Path], source: Source, *, whole_files: bool) -> list[InputFile]:
+    """A file that is named twice, in whatever way, counts once."""
+    files: dict[object, InputFile] = {}
+    seen: set[object] = set()
     for path in paths:
         for clip, is_audio in _clips(path, source, whole_files):
-            entry = clip.entry
-            identity = (path, clip.name) if clip.problem else entry
-            if identity not in items:
-                state = file_states(clip.source)
-                items[identity] = Item(entry, [], is_audio, clip.problem, state)
-            span = (clip.name, clip.start, clip.end)
-            if items[identity].clips[-1:] != [span]:
-                items[identity].clips.append(span)
-    return list(items.values())
+            # An utterance goes by its id. A plain file is the same through any link or path.
+            own = clip.name if clip.is_named_part else os.path.realpath(clip.source)
+            if (identity := (own, clip.is_named_part and clip.entry, clip.start)) in seen:
+                continue
+            seen.add(identity)
+            file = InputFile([], is_audio, _is_stream(clip.source), clip.problem)
+            file = files.setdefault(identity if clip.problem else clip.entry, file)
+            file.clips.append(InputClip(clip.name, clip.entry, clip.start, clip.end))
+    return list(files.values())
+
+
+def _is_stream(source: str | Path) -> bool:
+    if not isinstance(source, Path):
+        return source == STANDARD_INPUT
+    is_special = os.path.exists(source) and not os.path.isfile(source)
+    return is_special or str(source.parent) in _DESCRIPTOR_FOLDERS
 
 
 def _clips(path: Path, source: Source, whole_files: bool) -> Iterator[tuple[Clip, bool]]:
+    if str(path) == STANDARD_INPUT:
+        source.require_audio()
+        yield Clip(STANDARD_INPUT, STANDARD_INPUT), True
+        return
     if path.name == "feats.scp":
         path = path.parent
     if path.suffix != ".scp" and not is_data_dir(path):
