@@ -2,7 +2,8 @@
 
     python benchmarks/waits.py WORK_DIR SCRATCH_DIR
 
-WORK_DIR holds a finished run of esc10. The timeline's generated audio takes 12 GB in SCRATCH_DIR.
+WORK_DIR holds a finished run of esc10. The timeline's generated audio takes 12 GB in SCRATCH_DIR,
+and ffmpeg makes its M4A.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from measure import Command, Cost, apart, once, print_head, print_machine, print
 from asc.kaldi.tables import read_table
 
 FILES, JOBS = 20, 2
+M4A_HOURS = 10
 _PYTHON = "import asc, pathlib, sys; model, folder = sys.argv[1:]; "
 _PYTHON += "paths = sorted(pathlib.Path(folder).rglob('*.[ow][ga][gv]')); "
 _CLASSIFY = _PYTHON + "[*map(asc.load_model(model).classify, paths)]"
@@ -44,6 +46,15 @@ def killed_and_resumed(command: Command, output: Path) -> Cost:
     first, second = time.perf_counter() - began, once(command, JOBS)
     assert "finished already" in second.output and len(files_in(output)) == FILES
     return Cost(first + second.seconds, 0, second.megabytes, "")
+
+
+def as_long_m4a(hour: Path, target: Path) -> Path:
+    if not target.exists():
+        encoded, ffmpeg = target.with_stem("hour"), ["ffmpeg", "-v", "error", "-y"]
+        subprocess.run([*ffmpeg, "-i", hour, encoded], check=True)
+        repeated = ["-stream_loop", str(M4A_HOURS - 1), "-i", encoded, "-c", "copy"]
+        subprocess.run([*ffmpeg, *repeated, target], check=True)
+    return target
 
 
 def files_in(output: Path) -> set[str]:
@@ -75,6 +86,8 @@ def main() -> None:
     show("`asc classify`, 3600 clips of 1 s", once([*classify, scratch / "short/audio"]), 3600)
     show("`asc classify`, an hour", once([*classify, scratch / "hour"]), 3600)
     show("`asc timeline`, an hour", once([*timeline, scratch / "hour"]), 3600)
+    m4a = as_long_m4a(scratch / "hour/1.wav", scratch / "long.m4a")
+    show(f"`asc timeline`, {M4A_HOURS} hours of M4A", once([*timeline, m4a]), 3600 * M4A_HOURS)
     for name, code, folder, length in [
         ("`classify` in Python, ESC-10", _CLASSIFY, esc10, seconds),
         ("`timeline` in Python, an hour", _TIMELINE, scratch / "hour", 3600),

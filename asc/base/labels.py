@@ -8,8 +8,9 @@ _MARK = " (class)"
 
 
 def label_key(label: str) -> str:
-    """The same for labels that differ only in case, spacing or the form of their accents."""
-    return "".join(unicodedata.normalize("NFKC", label).casefold().split())
+    """The same for labels that differ only in case, spacing, a full stop or stored accents."""
+    key = "".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return key.removesuffix(".") or key
 
 
 def is_rejection(label: str) -> bool:

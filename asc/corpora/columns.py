@@ -77,7 +77,7 @@ def is_header(cells: Sequence[str]) -> bool:
 
 
 def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[\d.,:]*\d[\d.,:]*\s*[a-z]{0,7}", cell))
+    return bool(re.fullmatch(r"[\d.,:]*\d[\d.,:]*(?:[eE][+-]?\d+)?\s*[a-z]{0,7}", cell))
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,9 @@ class Columns:
         for role, unit in self.seconds_in.items():
             if (text := self.cell(cells, role)) and (role, text) != ("end", "-1"):
                 try:
-                    times[role] = parse_seconds(text) * (1 if ":" in text else unit)
+                    times[role] = parse_seconds(text) * (
+                        1 if ":" in text or text.endswith("s") else unit
+                    )
                 except ValueError:
                     heading = self.header[self.places[role]]
                     raise AscError(f"has '{text}' under '{heading}', which is no time") from None

@@ -28,7 +28,7 @@ _NAME = re.compile(
     r"\.(?:txt|csv|tsv|lab|ann)",
     re.IGNORECASE | re.DOTALL,
 )
-_TIME = r"\"?[\d.,:]*\d\"?"
+_TIME = r"\"?-?[\d.,:]*\d(?:[eE][+-]?\d+| ?m?s| ?sec)?\"?"
 #: Two times that start a line, or that are cells of it. A line of notes has neither.
 _TWO_TIMES = re.compile(
     rf"^ *{_TIME}[ ,;\t-]+{_TIME}(?:[\s,;]|$)|[\t,;]{_TIME}[\t,;]{_TIME}(?:[\t,;]|$)", re.MULTILINE

@@ -115,7 +115,7 @@ def file_states(source: str | Path) -> list[tuple[str, int, int]]:
 
 def parse_seconds(text: str) -> float:
     """Seconds with a point or a comma, or [hours:]minutes:seconds."""
-    parts = [float(part) for part in text.replace(",", ".").split(":")]
+    parts = [float(part) for part in text.removesuffix("s").replace(",", ".").split(":")]
     if len(parts) > 3 or "_" in text or min(parts) < 0:
         raise ValueError(text)
     seconds = sum(part * 60**place for place, part in enumerate(reversed(parts)))

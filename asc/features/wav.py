@@ -35,8 +35,8 @@ _METADATA = re.compile(
     re.DOTALL,
 )
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
-#: Where a chunk of any name and under 16 MiB may start.
-_SMALL_CHUNK = re.compile(rb"(?=[A-Za-z_][\w ]{3}(?:...\0|\0...))", re.DOTALL)
+#: Turns the bytes that a name may hold into 1, to find names ten times as fast as a pattern does.
+_NAME_BYTES = bytes(bool(re.match(rb"\w", bytes([byte]))) for byte in range(256))
 _NOT_ZERO = re.compile(rb"[^\0]")
 
 _LONGEST_HEADER = 2**22
@@ -198,17 +198,22 @@ def _ends_samples(after: bytes | memoryview, header: Header) -> bool:
 
 
 def _metadata_start(tail: memoryview, earliest: int, header: Header) -> int:
-    """Sound can spell a chunk's name, so chunks of unknown names must reach the end exactly."""
-    known = _METADATA.search(tail, earliest)
-    end = known.start() if known else len(tail)
-    for match in _SMALL_CHUNK.finditer(tail, earliest, end):
-        at = match.start()
-        while at < end and _SMALL_CHUNK.match(tail, at):
-            size = int.from_bytes(tail[at + 4 : at + 8], header.order)
-            if size and end - at - 8 in (size, size + size % 2):
-                return match.start()
-            at += 8 + size + size % 2
-    return end
+    marks = bytes(tail[earliest:]).translate(_NAME_BYTES)
+    at = marks.find(b"\1\1\1")
+    while at >= 0 and not _is_metadata(tail[earliest + at :], header):
+        at = marks.find(b"\1\1\1", at + 1)
+    return earliest + at if at >= 0 else len(tail)
+
+
+def _is_metadata(rest: memoryview, header: Header) -> bool:
+    """Sound can spell a name, so chunks of unknown names must lead exactly to the end."""
+    while not _METADATA.match(rest):
+        size = int.from_bytes(rest[4:8], header.order)
+        if not _CHUNK_NAME.match(rest) or not 0 < size <= len(rest) - 8:
+            return False
+        if not (rest := rest[8 + size + size % 2 :]):
+            break
+    return True
 
 
 def _whole_units(pieces: Iterator[bytes | memoryview], unit: int) -> Iterator[bytes | memoryview]:

@@ -125,10 +125,11 @@ def test_names_without_a_suffix_or_with_other_accents_are_found(tmp_path):
         ("day.txt", '"0"\t"3"\t"bus"\n"3"\t"6"\t"park"\n'),
         ("day.txt", "0\t3\tbus\t0.81\n3\t6\tpark\t0.4\n"),
         ("day.txt", "0 3 bus 0.81\n3,0  6,0 park\n"),
+        ("day.txt", "0.0e+00\t3E0\tbus\n3e0\t6 s\tpark\n"),
         ("day.txt", "0,3,bus\n3;6;park\n"),
         ("day.txt", REGIONS + "4.5\t4.5\ta door\n"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_label_files_of_many_kinds_give_the_same_regions(tmp_path, name, content):
     result = prepared(day(tmp_path, content, name))
