@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 # Imported on first use, so that `asc --help` doesn't wait for numpy or scikit-learn.
 _HOMES = {
     "AscError": "asc.base.errors",
+    "Experiment": "asc.experiment",
+    "train": "asc.experiment",
     "load_model": "asc.model.classifier",
     "SceneClassifier": "asc.estimator",
 }

@@ -31,11 +31,13 @@ from asc.base.device import choose_device
 from asc.base.schema import Compute
 from asc.kaldi import nnet1
 from asc.kaldi.tables import read_archive, read_table, write_table
-from asc.nnet.network import Network, perceptron
+from asc.nnet.network import Network
 from asc.nnet.optimizers import Sgd
-from asc.nnet.training import Course, fit
-from asc.systems.catalog import Catalog, default_settings
+from asc.nnet.perceptron import perceptron
+from asc.nnet.training import TrainingPlan, fit
+from asc.systems import default_settings
 from asc.systems.dnn_hmm import hybrid_scores
+from asc.systems.part import Part
 from asc.systems.store import load_model
 
 HERE = Path(__file__).parent
@@ -122,7 +124,7 @@ def network_rows(work: Path) -> Iterator[Row]:
     only, folder = ["--folds", 1, "--systems", "dnn_hmm"], work / "exp/fold1/dnn_hmm"
     target = 2 if HAS_BFLOAT16 else 1.5
     ours, settings = typical(stages(work, 4, 4, *only)), default_settings()
-    model = load_model(folder, Catalog.of(settings).system("dnn_hmm"), settings)
+    model = load_model(folder, Part.default("dnn_hmm", settings), settings)
     build = partial(perceptron, model.frames.network.sizes, "sigmoid")
     torch.manual_seed(SEED)
     nnet1.write_sigmoid_network(work / "kaldi/first.nnet", Network.of(build()).affine_layers)
@@ -154,9 +156,9 @@ def gap_after_the_same_batches(work: Path, build: Callable[[], torch.nn.Module])
         for table in (spliced, states, expected)
     )
     batches = [*zip(inputs.split(BATCH), targets.long().split(BATCH), strict=True)][:-1]
-    course = Course([len(batches)], lambda *_: batches, Sgd, lambda *_: 0.001 * BATCH)
+    plan = TrainingPlan([len(batches)], lambda *_: batches, Sgd, lambda *_: 0.001 * BATCH)
     device = choose_device(Compute("cpu"))
-    ours = fit(build, course, device, SEED).log_posteriors(build, inputs, device)
+    ours = fit(build, plan, device, SEED).log_posteriors(inputs, device)
     return float(np.sqrt(np.mean(np.square(ours - theirs.numpy()))) / theirs.std())
 
 

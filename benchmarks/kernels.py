@@ -18,17 +18,18 @@ from torch.utils.flop_counter import FlopCounterMode
 from asc.base.arrays import Floats
 from asc.base.device import Device, choose_device
 from asc.base.schema import Compute
-from asc.cli.main import keep_freed_memory
+from asc.cli.commands import keep_freed_memory
 from asc.features.filterbank import Filterbank
 from asc.hmm.gaussians import Gaussians
 from asc.hmm.model import Hmm
 from asc.hmm.sequences import Sequences
 from asc.hmm.topology import ergodic
 from asc.hmm.training import expectation
-from asc.nnet.network import Network, perceptron
+from asc.nnet.network import Network
 from asc.nnet.optimizers import Muon, Sgd
+from asc.nnet.perceptron import perceptron
 from asc.nnet.resnet import ResNet
-from asc.nnet.training import Course, fit
+from asc.nnet.training import TrainingPlan, fit
 
 Work = Callable[[], object]
 #: A kernel's name, a run of it, and the seconds that its products or FFTs alone would take.
@@ -93,12 +94,12 @@ def network_kernels(device: Device, peak: float) -> Iterator[Kernel]:
             forward = counter.get_total_flops() / batch
             outputs.sum().backward()
         batches = [(inputs.to(device.dtype) if optimizer is Sgd else inputs, targets)] * STEPS
-        course = Course([STEPS], lambda *_, own=batches: own, optimizer, lambda *_: 1e-3)
+        plan = TrainingPlan([STEPS], lambda *_, own=batches: own, optimizer, lambda *_: 1e-3)
         limit = STEPS * counter.get_total_flops() / peak
-        yield f"{name}, {STEPS} steps, {kind}", partial(fit, build, course, device, 0), limit
+        yield f"{name}, {STEPS} steps, {kind}", partial(fit, build, plan, device, 0), limit
         if optimizer is Sgd or device.dtype == torch.float32:
             rows = torch.randn(clip, *shape, dtype=device.dtype)
-            scoring = partial(Network.of(build()).log_posteriors, build, rows, device)
+            scoring = partial(Network.of(build()).log_posteriors, rows, device)
             yield f"{name}, scoring a clip, {kind}", scoring, clip * forward / peak
 
 

@@ -19,8 +19,8 @@ SHAPES = {"hours": ("tau2019", 14_400, 10, 2), "clips": ("tau2022", 230_000, 1, 
 LAST_STAGE = 9
 TASKS = {
     "Learning units": "fold1/unit*/log/train*",
-    "Transcribing": "fold1/units/log/apply*",
-    "LSA": "fold1/lsa/log/*",
+    "Transcribing": "fold1/units/t*/log/*",
+    "LSA": "fold1/lsa/**/log/*",
     **{f"`{name}`": f"fold1/{name}/log/*" for name in ("asm_svm", "asm_dnn", "stats", "cnn")},
     "The report": "log/report",
 }

@@ -1,9 +1,13 @@
 #!/usr/bin/env bash
-# Stage 0: read every file of the corpus, and write data directories and folds.
-#   in:  the corpus, as listed in data/listing
-#   out: data/all, data/SPLIT/{train,test}, data/classes.txt
-#   by hand: asc split data/all data
-. "$(dirname "$0")/common.sh"
+# Read every file of a corpus, and write its data directories: DATA_ROOT/all, and
+# DATA_ROOT/SPLIT/{train,test} for each fold. In a work directory, the corpus is that directory's.
+#   usage: steps/00_prepare.sh [OPTIONS] [--corpus NAME] [--corpus-dir DIR] [--eval-dir DIR]... DATA_ROOT
+#    e.g.: steps/00_prepare.sh --corpus folder --corpus-dir recordings data
+corpus=
+corpus_dir=
+eval_dir=()
+. "$(dirname "$0")/../utils/parse_options.sh"
+expect_arguments 1 1 "$@"
 
-fan_out inspect "${train_cmd[@]}"
-run_here assemble
+asc step prepare "${options[@]}" --corpus "$corpus" --corpus-dir "$corpus_dir" \
+  "${eval_dir[@]/#/--eval-dir=}" "$1"

@@ -1,10 +1,14 @@
 #!/usr/bin/env bash
-# Stage 1: compute the features that the chosen systems need, once for all splits.
-#   in:  data/pieces
-#   out: feats/*.ark, and an scp for each in every data directory
-#   by hand: asc extract fbank data/pieces/all/1 feats all.1
-. "$(dirname "$0")/common.sh"
+# Compute features into archives in FEATURE_DIR, and index them in DATA: the MFCC as feats.scp, and
+# the others as NAME.scp. By default they are those that the chosen systems read.
+#   usage: steps/01_features.sh [OPTIONS] [--features a,b] [--subsets PATTERNS] [--name NAME] DATA FEATURE_DIR
+#    e.g.: steps/01_features.sh data/train feats
+#   --subsets  directories whose clips are all in DATA, and which share its archives
+#   --name     of the set, in the names of the archives
+features=
+subsets=
+name=
+. "$(dirname "$0")/../utils/parse_options.sh"
+expect_arguments 2 2 "$@"
 
-fan_out features "${train_cmd[@]}"
-fan_out features_nnet "${train_nnet_cmd[@]}"
-fan_out index "${train_cmd[@]}"
+asc step features "${options[@]}" --features "$features" --subsets "$subsets" --name "$name" "$1" "$2"

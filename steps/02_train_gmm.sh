@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Stage 2: train a GMM and an ergodic GMM-HMM for each scene, and join them.
-#   in:  data/SPLIT/train
-#   out: exp/SPLIT/{gmm,gmm_hmm}/final.mdl
-#   by hand: asc train-part gmm_hmm data/fold1/train exp/fold1
-. "$(dirname "$0")/common.sh"
+# Train an HMM for each scene by Baum-Welch, or with `--system gmm` a plain mixture.
+#   usage: steps/02_train_gmm.sh [OPTIONS] [--system gmm|gmm_hmm] DATA MODEL_DIR
+#    e.g.: steps/02_train_gmm.sh --set gmm_hmm.states=3 data/fold1/train exp/fold1/gmm_hmm3
+system=gmm_hmm
+. "$(dirname "$0")/../utils/parse_options.sh"
+expect_arguments 2 2 "$@"
 
-fan_out train_gaussian "${train_cmd[@]}"
-run_here join_gaussian
+asc step train "${options[@]}" --system "$system" "$1" "$2"

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Stage 3: label every training frame with its HMM state and its Gaussian.
-#   in:  data/SPLIT/train, exp/SPLIT/{gmm,gmm_hmm}
-#   out: exp/SPLIT/ali/{ali,subclass}.N.gz
-#   by hand: asc align data/fold1/train exp/fold1/gmm_hmm exp/fold1/ali
-. "$(dirname "$0")/common.sh"
+# Label every frame with its state in its own scene's HMM, or with its Gaussian if the model is a gmm.
+#   usage: steps/03_align.sh [OPTIONS] DATA MODEL_DIR ALI_DIR
+#    e.g.: steps/03_align.sh data/fold1/train exp/fold1/gmm_hmm exp/fold1/ali
+. "$(dirname "$0")/../utils/parse_options.sh"
+expect_arguments 3 3 "$@"
 
-fan_out align "${train_cmd[@]}"
+asc step align "${options[@]}" "$1" "$2" "$3"

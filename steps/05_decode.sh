@@ -1,11 +1,9 @@
 #!/usr/bin/env bash
-# Stage 5: score the test clips with the first paper's systems, and take their vote.
-#   in:  data/SPLIT/test, the models of stages 2 and 4
-#   out: exp/SPLIT/SYSTEM/{scores.ark,hyp}
-#   by hand: asc apply-part dnn_hmm data/fold1/test exp/fold1
-. "$(dirname "$0")/common.sh"
+# Apply any model to a set, and write scores.ark and hyp in DECODE_DIR. Units write transcripts
+# there instead, and LSA its vectors. Each set needs a DECODE_DIR of its own.
+#   usage: steps/05_decode.sh [OPTIONS] DATA MODEL_DIR DECODE_DIR
+#    e.g.: steps/05_decode.sh data/fold1/train exp/fold1/gmm exp/fold1/gmm/decode_train
+. "$(dirname "$0")/../utils/parse_options.sh"
+expect_arguments 3 3 "$@"
 
-fan_out apply_gaussian "${decode_cmd[@]}"
-fan_out apply_frame_nnet "${decode_nnet_cmd[@]}"
-run_here collect
-run_here vote
+asc step decode "${options[@]}" "$1" "$2" "$3"

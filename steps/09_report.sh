@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Stage 9: fuse the calibrated systems, score every system, and write the report.
-#   in:  exp/SPLIT/SYSTEM/{scores.ark,hyp}
-#   out: exp/SPLIT/fusion, exp/{results.json,RESULTS.md,report.html}
-#   by hand: asc score exp/fold1/gmm/hyp data/fold1/test
-. "$(dirname "$0")/common.sh"
+# Score every current decoding of a split's test set, and write EXP_ROOT/RESULTS.md, results.json
+# and report.html. For one file of decisions on any set, see `asc score`.
+#   usage: steps/09_report.sh [OPTIONS] DATA_ROOT EXP_ROOT
+#    e.g.: steps/09_report.sh data exp
+. "$(dirname "$0")/../utils/parse_options.sh"
+expect_arguments 2 2 "$@"
 
-run_here fusion
-run_here report
+asc step report "${options[@]}" "$1" "$2"

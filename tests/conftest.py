@@ -1,13 +1,17 @@
 import fcntl
 import os
 import shutil
+import sys
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 os.environ.pop("ASC_RECIPE", None)
+os.environ["PATH"] = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
 
 import pytest
 from hypothesis import HealthCheck, settings
 from support import TINY, asc
+
+import asc.systems as _  # noqa: F401  (so that default settings have every system's section)
 
 settings.register_profile(
     "seeded",
@@ -18,6 +22,16 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that are marked slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items if not config.getoption("--slow") else ():
+        if "slow" in item.keywords:
+            item.add_marker(pytest.mark.skip("it is slow; pass --slow"))
 
 
 @pytest.fixture(scope="session")

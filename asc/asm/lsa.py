@@ -7,7 +7,6 @@ import numpy as np
 
 from asc.base.arrays import Array, Floats, Ints
 from asc.base.progress import note
-from asc.base.schema import Lsa
 
 _BASE = 2**20  # a bigram's term is (first + 1) × base + second, above every unigram's
 
@@ -42,28 +41,30 @@ class ConceptSpace:
     unit_length: bool
 
     @classmethod
-    def fit(cls, transcripts: Iterable[Ints], options: Lsa) -> "ConceptSpace":
+    def fit(
+        cls, transcripts: Iterable[Ints], idf: str, share: float, unit_length: bool
+    ) -> "ConceptSpace":
         from scipy.sparse import csr_array
 
         terms, counts = zip(*map(count_terms, transcripts), strict=True)
         vocabulary, columns = np.unique(np.concatenate(terms), return_inverse=True)
-        counted = np.concatenate(counts) if options.idf == "occurrences" else None
-        idf = inverse_document_frequency(np.bincount(columns, counted), len(terms))
+        counted = np.concatenate(counts) if idf == "occurrences" else None
+        rarities = inverse_document_frequency(np.bincount(columns, counted), len(terms))
         frequencies = np.concatenate([term_frequency(row) for row in counts])
         row_starts = np.cumsum([0, *map(len, terms)])
-        weights = csr_array((frequencies * idf[columns], columns, row_starts))  # equation 3
+        weights = csr_array((frequencies * rarities[columns], columns, row_starts))  # equation 3
 
         # Equation 4, through the smaller of the two Gram matrices.
         by_terms = len(vocabulary) <= len(terms)
         gram = weights.T @ weights if by_terms else weights @ weights.T
         squares, vectors = np.linalg.eigh(gram.toarray())
         squares, vectors = np.maximum(squares[::-1], 1e-30), vectors[:, ::-1]
-        rank = rank_for_share(squares, options.share)
+        rank = rank_for_share(squares, share)
         basis = vectors[:, :rank]
         projection = basis if by_terms else weights.T @ basis / np.sqrt(squares[:rank])
         note("vocabulary", len(vocabulary))
         note("rank", rank)
-        return cls(vocabulary, idf, projection.astype(np.float32), options.unit_length)
+        return cls(vocabulary, rarities, projection.astype(np.float32), unit_length)
 
     def __call__(self, units: Ints) -> Floats:
         """(rank,). Terms that training never saw are dropped."""

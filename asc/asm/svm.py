@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from asc.base.arrays import Floats, Ints
-from asc.base.schema import AsmSvm
 
 
 @dataclass(frozen=True)
@@ -17,20 +16,20 @@ class Svm:
     gamma: float  # 0 for the linear kernel
 
     @classmethod
-    def fit(cls, vectors: Floats, labels: Ints, options: AsmSvm) -> "Svm":
+    def fit(cls, vectors: Floats, labels: Ints, kernel: str, cost: float) -> "Svm":
         from sklearn.svm import SVC
 
         if labels.max() == 0:  # a fold can be left with one class, which libSVM refuses
             return cls(vectors[:1], np.zeros(1, int), np.zeros((0, 1)), np.zeros(0), 0.0)
         gamma = 1 / max(float(vectors.var(axis=0).sum()), 1e-12)
-        machine = SVC(C=options.cost, kernel=options.kernel, gamma=gamma).fit(vectors, labels)
+        machine = SVC(C=cost, kernel=kernel, gamma=gamma).fit(vectors, labels)
         sign = -1 if len(machine.classes_) == 2 else 1  # scikit-learn turns that case around
         return cls(
             machine.support_vectors_,
             np.cumsum([0, *machine.n_support_[:-1]]),
             sign * machine.dual_coef_,
             sign * machine.intercept_,
-            gamma if options.kernel == "rbf" else 0.0,
+            gamma if kernel == "rbf" else 0.0,
         )
 
     def margins(self, vector: Floats) -> Floats:

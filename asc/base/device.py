@@ -6,6 +6,7 @@ from functools import cache
 
 import torch
 
+from asc.base import process
 from asc.base.errors import AscError
 from asc.base.schema import Compute
 
@@ -20,8 +21,9 @@ class Device:
 
 
 @cache
-def choose_device(compute: Compute) -> Device:
-    torch.set_num_threads(compute.threads)
+def choose_device(compute: Compute, *, is_exact: bool = False) -> Device:
+    if process.is_ours:
+        torch.set_num_threads(compute.threads)
     if compute.device != "cpu" and torch.cuda.is_available():
         # The same seed should give the same scores on a GPU too.
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
@@ -31,6 +33,6 @@ def choose_device(compute: Compute) -> Device:
         raise AscError("compute.device is cuda, but torch finds no GPU here.")
     else:
         # Elsewhere bfloat16 is emulated, which is slower than float32.
-        place, has_bfloat16 = "cpu", torch.cpu._is_avx512_bf16_supported()
-    wanted = compute.bfloat16 and has_bfloat16
+        place, has_bfloat16 = "cpu", torch.cpu.get_capabilities().get("avx512_bf16", False)
+    wanted = compute.bfloat16 and has_bfloat16 and not is_exact
     return Device(torch.device(place), torch.bfloat16 if wanted else torch.float32)

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -11,6 +13,7 @@ from typing import Any, BinaryIO
 
 from asc.base.errors import AscError
 
+_SAMPLES, _SAMPLE_BYTES = 8, 2**12
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _held: ContextVar[set[Path] | None] = ContextVar("held", default=None)
 
@@ -49,9 +52,14 @@ def atomic_write(path: Path, *, at_once: bool = False) -> Iterator[BinaryIO]:
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
+    land(path, at_once=at_once)
+
+
+def land(path: Path, *, at_once: bool = False) -> None:
+    """Rename a finished draft into place, or leave that to the `hold_writes` around us."""
     held = _held.get()
     if held is None or at_once:
-        draft.replace(path)
+        draft_of(path).replace(path)
     else:
         held.add(path)
 
@@ -129,6 +137,15 @@ def read_json(path: Path) -> Any:
 def file_digest(path: Path) -> str:
     with path.open("rb") as stream:
         return short_digest(hashlib.file_digest(stream, "sha256").hexdigest())
+
+
+def sample_digest(path: str) -> int:
+    """Of a few stretches spread through a file: quick, and enough to tell recordings apart."""
+    with open(path, "rb", buffering=0) as stream:
+        size = os.fstat(stream.fileno()).st_size
+        step = max(_SAMPLE_BYTES, size // _SAMPLES)
+        samples = (os.pread(stream.fileno(), _SAMPLE_BYTES, at) for at in range(0, size, step))
+        return zlib.crc32(b"".join(samples))
 
 
 def value_digest(value: object) -> str:

@@ -1,4 +1,4 @@
-"""Every setting's type, default and meaning. `conf/default.toml` is printed from this."""
+"""The settings that belong to no one system. Each system's own lie beside it."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -82,23 +82,6 @@ class Em:
 
 
 @dataclass(frozen=True)
-class Gmm:
-    """A mixture for each scene."""
-
-    gaussians: int = setting(16, "Gaussians a scene.", 1, 4096)
-    passes: int = setting(24, "Most passes of EM.", 1)
-
-
-@dataclass(frozen=True)
-class GmmHmm:
-    """An ergodic HMM for each scene."""
-
-    states: int = setting(7, "States a scene.", 1, 100)
-    gaussians: int = setting(3000, "Gaussians of all scenes together.", 1, 1_000_000)
-    passes: int = setting(12, "Most passes of Baum-Welch.", 1)
-
-
-@dataclass(frozen=True)
 class Nnet:
     """Stage 4: the frame networks of dnn, dnn_gmm and dnn_hmm."""
 
@@ -111,13 +94,6 @@ class Nnet:
     batch: int = setting(512, "Frames a batch.", 1)
     epochs: float = setting(0.3, "Passes over the training frames.", 1e-6)
     min_steps: int = setting(600, "Batches to train on at least, whatever the epochs.", 0)
-
-
-@dataclass(frozen=True)
-class DnnGmm:
-    """Decoding of dnn_gmm and dnn_gmm_np."""
-
-    threshold: float = setting(0.5, "Posteriors above it become 1, the others 0.", 0, 1)
 
 
 @dataclass(frozen=True)
@@ -139,88 +115,10 @@ class Asm:
 
 
 @dataclass(frozen=True)
-class Lsa:
-    """Stage 7: latent semantic analysis of the transcripts."""
-
-    idf: Literal["transcripts", "occurrences"] = setting("transcripts", "What L(j) counts.")
-    share: float = setting(0.8, "Share of the squared singular values to keep.", 0.01, 1)
-    unit_length: bool = setting(True, "Scale each clip's vector to length 1.")
-
-
-@dataclass(frozen=True)
-class AsmSvm:
-    """The support vector machine on LSA vectors."""
-
-    kernel: Literal["rbf", "linear"] = setting("rbf", "rbf takes its width from the data.")
-    cost: float = setting(1.0, "libSVM's C.", 1e-9)
-    max_clips: int = setting(20_000, "Train on a random sample of at most so many.", 2)
-
-
-@dataclass(frozen=True)
-class AsmDnn:
-    """The network on LSA vectors."""
-
-    hidden: tuple[int, ...] = setting((512, 512, 512), "Sizes of the hidden layers.", 1, 16_384)
-    activation: Literal["relu", "sigmoid", "tanh"] = setting("relu", "Of the hidden layers.")
-    dropout: float = setting(0.2, "After each hidden layer.", 0, 0.99)
-    rate: float = setting(0.1, "First learning rate of SGD.", 1e-9)
-    decay: float = setting(0.95, "The rate is multiplied by this after each epoch.", 0, 1)
-    batch: int = setting(64, "Clips a batch.", 1)
-    epochs: int = setting(70, "Passes over the training clips.", 1)
-
-
-@dataclass(frozen=True)
-class Cnn2018:
-    """Stage 8: the baseline of the DCASE 2018 challenge."""
-
-    seconds: float = setting(10.0, "Length of its input, where the clips are that long.", 0.1, 60)
-    rate: float = setting(0.001, "Learning rate of Adam.", 1e-9)
-    batch: int = setting(16, "Inputs a batch.", 2)
-    epochs: int = setting(30, "Passes over the training clips.", 1)
-    validation: float = setting(0.3, "Share of the recordings that chooses the epoch.", 0, 0.9)
-    channel_variants: bool = setting(True, "Train on left and right too.")
-
-
-@dataclass(frozen=True)
 class Logmel:
     """Stage 1: the finer spectrogram of stats and cnn."""
 
     bands: int = setting(64, "Mel bands.", 8, 512)
-
-
-@dataclass(frozen=True)
-class Stats:
-    """Stage 8: statistics of each band, into a linear classifier."""
-
-    shrinkage: float = setting(0.05, "Of the covariance towards its diagonal.", 1e-3, 1)
-    copies: int = setting(10, "Copies, each trained without one part of the recordings.", 2, 20)
-
-
-@dataclass(frozen=True)
-class Cnn:
-    """Stage 8: a small convolutional network."""
-
-    steps: int = setting(600, "Batches a copy; fewer for minutes of audio, more past 10 hours.", 1)
-    copies: int = setting(3, "Copies, each trained without one part of the recordings.", 2, 20)
-
-
-@dataclass(frozen=True)
-class Embed:
-    """Stage 8: a frozen pretrained model, into a linear classifier."""
-
-    model: str = setting(
-        "MIT/ast-finetuned-audioset-10-10-0.4593", "A Hugging Face name, or a local folder."
-    )
-    shrinkage: float = setting(0.05, "Of the covariance towards its diagonal.", 1e-3, 1)
-    copies: int = setting(10, "Copies, each trained without one part of the recordings.", 2, 20)
-
-
-@dataclass(frozen=True)
-class Fusion:
-    """Stage 9: the mean of calibrated log-probabilities."""
-
-    members: tuple[str, ...] = setting(("stats", "cnn"), "Systems to combine.")
-    copies: int = setting(3, "Copies of a member that has no such setting of its own.", 2, 20)
 
 
 @dataclass(frozen=True)

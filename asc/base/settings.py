@@ -16,57 +16,59 @@ _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", 
 
 
 class Settings:
-    """The sections of the schema, and one for each of the user's own systems."""
+    """The sections of the schema, and those that systems and features have registered."""
 
     run: schema.Run
     compute: schema.Compute
     corpus: schema.Corpus
     demo: schema.Demo
     features: schema.Features
-    em: schema.Em
-    gmm: schema.Gmm
-    gmm_hmm: schema.GmmHmm
-    nnet: schema.Nnet
-    dnn_gmm: schema.DnnGmm
-    asm: schema.Asm
-    lsa: schema.Lsa
-    asm_svm: schema.AsmSvm
-    asm_dnn: schema.AsmDnn
-    cnn2018: schema.Cnn2018
     logmel: schema.Logmel
-    stats: schema.Stats
-    cnn: schema.Cnn
-    embed: schema.Embed
-    fusion: schema.Fusion
+    em: schema.Em
+    nnet: schema.Nnet
+    asm: schema.Asm
     report: schema.Report
     model: schema.Package
 
     def __init__(self, sections: Mapping[str, Any]) -> None:
         vars(self).update(sections)
 
+    def __getattr__(self, name: str) -> Any:
+        raise _missing(name)
+
     @classmethod
-    def defaults(cls, own_sections: Mapping[str, type] | None = None) -> "Settings":
-        kinds = cls.__annotations__ | dict(own_sections or {})
-        return cls({name: kind() for name, kind in kinds.items()})
+    def defaults(cls) -> "Settings":
+        return cls({name: kind() for name, kind in SECTIONS.items()})
 
     def __getitem__(self, key: str) -> Any:
         section, name = key.split(".")
-        return getattr(vars(self)[section], name)
+        return getattr(getattr(self, section), name)
 
     def values(self, names: Iterable[str] | None = None) -> dict[str, Any]:
         """`section.key` to a JSON value, for the named sections and keys, or for all."""
         keys: list[str] = []
         for name in vars(self) if names is None else names:
-            keys += [name] if "." in name else [f"{name}.{key}" for key in vars(vars(self)[name])]
+            if name.partition(".")[0] not in SECTIONS:
+                raise unknown("section of settings", name, SECTIONS)
+            keys += (
+                [name] if "." in name else [f"{name}.{key}" for key in vars(getattr(self, name))]
+            )
         return {key: list(self[key]) if type(self[key]) is tuple else self[key] for key in keys}
 
     def only(self, names: Iterable[str]) -> "Settings":
-        """Without the other sections: a part that read one would escape its stamp."""
-        kept = {name.split(".")[0] for name in names}
-        return Settings({name: vars(self)[name] for name in kept})
+        """These sections and keys alone. Code that read another would escape its task's stamp."""
+        wanted = list(names)
+        sections = {name: getattr(self, name) for name in wanted if "." not in name}
+        for key in wanted:
+            section, _, name = key.partition(".")
+            if section not in wanted:
+                vars(sections.setdefault(section, _SomeKeys(section)))[name] = self[key]
+        return Settings(sections)
 
     def updated(self, values: Mapping[str, Any], where: str, *, typed: bool = True) -> "Settings":
         """With `values` checked and applied. Unless `typed`, they are words of a command line."""
+        if not values:
+            return self
         sections, known = dict(vars(self)), self.values()
         for key, value in values.items():
             if key not in known:
@@ -92,6 +94,30 @@ class Settings:
                 lines.append(f"# {line:<30} # {doc}".rstrip(" #") if documented else line)
             lines.append("")
         return "\n".join(lines)
+
+
+SECTIONS: dict[str, type] = dict(Settings.__annotations__)
+
+
+class _SomeKeys:
+    __slots__ = ("__dict__", "_section")
+
+    def __init__(self, section: str) -> None:
+        self._section = section
+
+    def __getattr__(self, name: str) -> Any:
+        raise _missing(name if name.startswith("_") else f"{self._section}.{name}")
+
+
+class _UndeclaredSetting(AscError, AttributeError):
+    pass
+
+
+def _missing(name: str) -> AttributeError:
+    return _UndeclaredSetting(
+        f"the setting {name} was read by a system or feature that has not declared it. "
+        f'Add uses=["{name}"] where that is registered.'
+    )
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -133,6 +159,7 @@ def _parse(word: str, kind: Any) -> Any:
 
 
 def _check(value: Any, kind: Any, field: Field[Any]) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value  # numpy's numbers and arrays
     if get_origin(kind) is tuple:
         if not isinstance(value, list | tuple):
             raise ValueError("a list")

@@ -3,12 +3,8 @@
 import argparse
 import os
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
-
-if TYPE_CHECKING:
-    from asc.base.settings import Settings
+from typing import TypeAlias
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Arguments = argparse.Namespace
@@ -21,7 +17,7 @@ def add_command(
 ) -> argparse.ArgumentParser:
     """Its help is its handler's docstring, and `paths` are its first arguments."""
     doc = handler.__doc__ or ""
-    parser = commands.add_parser(name, help=doc.split("\n")[0], description=doc)
+    parser = commands.add_parser(name, description=doc)
     parser.set_defaults(handler=handler)
     for path in paths:
         parser.add_argument(path, type=Path, metavar=path.upper())
@@ -43,23 +39,3 @@ def probability(word: str) -> float:
 def cores() -> int:
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(usable or 1, _MOST_DEFAULT_JOBS)
-
-
-def add_config(parser: argparse.ArgumentParser) -> None:
-    default = Path("exp/settings.toml")
-    parser.add_argument(
-        "--config",
-        type=Path,
-        default=default if default.exists() else None,
-        help=f"settings (default: {default}, where there is one)",
-    )
-
-
-@cache
-def settings_from(config: Path | None) -> "Settings":
-    from asc.base.settings import read_config
-    from asc.recipe.root import load_own_code
-    from asc.systems.catalog import default_settings
-
-    load_own_code()
-    return default_settings().updated(read_config(config) if config else {}, str(config))

@@ -44,9 +44,7 @@ def add_commands(commands: Commands) -> None:
             if name == "launch"
             else f"As Kaldi's {name}."
         )
-        parser = commands.add_parser(
-            name, help=summary, description=summary, usage=f"asc {name} {usage}"
-        )
+        parser = commands.add_parser(name, description=summary, usage=f"asc {name} {usage}")
         parser.set_defaults(handler=lambda _, parser=parser: parser.error("arguments are missing"))
 
 

@@ -1,96 +1,28 @@
-"""The `asc` command."""
+"""The `asc` command. It imports almost nothing, since run.sh calls it some forty times."""
 
-import argparse
-import ctypes
-import gc
-import logging
 import os
-import signal
 import sys
-from functools import cache
-from typing import NoReturn, TextIO
-
-from asc import __version__
-from asc.base.errors import describe
-from asc.cli import kaldi, recipe, tasks, use
-
-_THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "NUMBA_NUM_THREADS",
-)
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
-_DESCRIPTION = """Acoustic scene classification in the shape of a Kaldi recipe.
-
-  asc train FOLDER MODEL        learn from a folder for each class
-  asc classify MODEL INPUT...   label new audio
-  asc run --corpus NAME         run the whole recipe"""
 
 
-@cache
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "asc", description=_DESCRIPTION, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--version", action="version", version=f"asc {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for group in use, recipe, kaldi, tasks:
-        group.add_commands(commands)
-    return parser
+def main() -> None:
+    if sys.argv[1:2] == ["step"] and (address := os.environ.get("ASC_RUN")):
+        status = _hand_to_run(address, sys.argv[2:])
+        if status is not None:
+            sys.exit(status)
+    from asc.cli.commands import run_command
+
+    run_command()
 
 
-def dispatch(words: list[str]) -> int | None:
-    # These follow Kaldi's rules for options, not argparse's.
-    if words and words[0] in kaldi.VERBATIM and words[1:] not in ([], ["--help"], ["-h"]):
-        return kaldi.VERBATIM[words[0]](words[0], words[1:])
-    arguments = _parser().parse_args(words)
-    arguments.dispatch = dispatch
-    return arguments.handler(arguments)
+def _hand_to_run(address: str, words: list[str]) -> int | None:
+    """The step's status, or None if it is to run alone. See `asc.recipe.script`."""
+    import json
+    import socket
 
-
-class _Messages(logging.StreamHandler[TextIO]):
-    """Work goes on when its reader has seen enough, as in `asc train ... | head -1`."""
-
-    def handleError(self, record: logging.LogRecord) -> None:  # noqa: N802
-        if isinstance(sys.exception(), BrokenPipeError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), self.stream.fileno())
-        else:
-            super().handleError(record)
-
-
-def keep_freed_memory() -> None:
-    """glibc hands a freed batch back to the kernel, then faults on each page of the next."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_MMAP_THRESHOLD, 2**25)
-        mallopt(_TRIM_THRESHOLD, 2**27)
-
-
-def main() -> NoReturn:
-    # Before numpy loads: a job has one thread, and sums must not depend on the number of cores.
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
-    # A shell starts background commands deaf to Ctrl-C, and `kill -INT` should still stop a run.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    keep_freed_memory()
-    gc.set_threshold(20_000)  # importing torch otherwise sets off hundreds of collections
-    for stream in sys.stdout, sys.stderr:
-        stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
-    is_recipe = sys.argv[1:2] in (["run"], ["train"], ["sweep"])
-    log = logging.getLogger("asc")
-    log.addHandler(_Messages(sys.stdout if is_recipe else sys.stderr))
-    log.setLevel(logging.INFO)
-    log.propagate = False
     try:
-        status = dispatch(sys.argv[1:])
-        sys.stdout.flush()
-        gc.freeze()  # so that exiting doesn't walk all those objects again
-        sys.exit(status)
-    except BrokenPipeError:
-        os._exit(128 + signal.SIGPIPE)
-    except (Exception, KeyboardInterrupt) as error:
-        interrupted = isinstance(error, KeyboardInterrupt)
-        if not interrupted and not describe(error):
-            raise
-        message = "Interrupted." if interrupted else f"error: {describe(error)}"
-        print(message, *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
-        sys.exit(128 + signal.SIGINT if interrupted else 1)
+        with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rw") as channel:
+            connection.connect(address)
+            print(json.dumps([words, os.getcwd(), dict(os.environ)]), file=channel, flush=True)
+            return json.loads(channel.readline())
+    except (OSError, ValueError, KeyboardInterrupt):
+        return 2  # the run has ended, and has said why

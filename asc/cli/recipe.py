@@ -10,14 +10,20 @@ from asc.cli.common import Arguments, Commands, add_command, cores, positive
 if TYPE_CHECKING:
     from asc.recipe.work_dir import Options
 
+_REPORT_STAGE = 9
+
 
 def add_commands(commands: Commands) -> None:
     add_run_options(add_command(commands, "run", run))
     parser = add_command(commands, "sweep", sweep)
     parser.add_argument("sweep", metavar="KEY=V1,V2", help="such as lsa.share=0.8,0.9")
     add_run_options(parser, stages=False)
-    add_command(commands, "new-recipe", new_recipe, "dir")
+    add_command(commands, "new-recipe", new_recipe, "dir").add_argument(
+        "--upgrade", action="store_true", help="give a copy that exists today's scripts"
+    )
     add_command(commands, "settings", settings)
+    parser = add_command(commands, "package", package, "system", "data_dir", "exp_dir", "model")
+    parser.add_argument("--config", type=Path, help="settings (default: the work directory's)")
 
     parser = add_command(commands, "score", score, "hyp", "data_dir")
     parser.add_argument("--baseline", type=Path, metavar="HYP", help="test against this one")
@@ -62,7 +68,7 @@ def add_run_options(
     add("--work-dir", metavar="DIR", help=f"(default: {'egs/CORPUS' if corpus else 'MODEL.work'})")
     if stages:
         add("--stage", metavar="N", type=int, help="rerun from this stage on")
-        add("--stop-stage", metavar="N", type=int, default=10, help="stop after this stage")
+        add("--stop-stage", metavar="N", type=int, help="stop after this stage")
     add(
         "--nj",
         metavar="N",
@@ -102,7 +108,7 @@ def run(arguments: Arguments) -> None:
     from asc.recipe import driver, outcome
 
     work = driver.run(run_options(arguments))
-    if arguments.stop_stage >= 9:
+    if arguments.stop_stage is None or arguments.stop_stage >= _REPORT_STAGE:
         print(outcome.of_run(work.path))
 
 
@@ -115,20 +121,37 @@ def sweep(arguments: Arguments) -> None:
 
 def new_recipe(arguments: Arguments) -> None:
     """Write a copy of the recipe, to edit."""
-    from asc.recipe.root import copy_recipe
+    from asc.recipe.root import copy_recipe, upgrade_recipe
 
-    copy_recipe(arguments.dir)
+    if arguments.upgrade:
+        print(f"The old scripts are in {upgrade_recipe(arguments.dir)}.")
+    else:
+        copy_recipe(arguments.dir)
     print(f"Start it with {arguments.dir / 'run.sh'}")
 
 
 def settings(arguments: Arguments) -> None:
     """Print every setting, with its default and its meaning."""
-    from asc.cli.common import settings_from
+    from asc.recipe.root import load_own_code
+    from asc.systems import default_settings
 
+    load_own_code()
     print(
         "# The defaults, as `asc settings` prints them. Copy this file, and pass it as --config.\n"
     )
-    print(settings_from(None).to_toml(documented=True), end="")
+    print(default_settings().to_toml(documented=True), end="")
+
+
+def package(arguments: Arguments) -> None:
+    """Make a model from EXP_DIR/SYSTEM, which was trained on DATA_DIR."""
+    from asc.base.settings import read_config
+    from asc.recipe.alone import settings_here
+    from asc.recipe.steps.final import package
+
+    settings, config = settings_here()[0], arguments.config
+    settings = settings.updated(read_config(config), str(config)) if config else settings
+    folders = arguments.data_dir, arguments.exp_dir / arguments.system, arguments.model
+    package(settings, *map(str, folders))
 
 
 def score(arguments: Arguments) -> None:

@@ -29,7 +29,6 @@ def add_commands(commands: Commands) -> None:
         "--data-dir", type=Path, metavar="DIR", help="write segments and utt2label here"
     )
     parser.add_argument("--pictures", type=Path, metavar="DIR", help="draw each timeline here")
-    add_command(commands, "label-job", label_job, "journal")
 
 
 def _add_batch_options(parser: argparse.ArgumentParser) -> None:
@@ -92,10 +91,3 @@ def timeline(arguments: Arguments) -> int:
     from asc.labelling.tasks import Timeline
 
     return _label(Timeline, arguments)
-
-
-def label_job(arguments: Arguments) -> None:
-    """Label files, as one of the jobs of classify or timeline."""
-    from asc.labelling.worker import work
-
-    work(arguments.journal)

@@ -19,7 +19,7 @@ from asc.features.source import Source
 from asc.features.ultrasound import choose_rate
 from asc.kaldi.data_dir import DataDir, make_tokens, quote_name
 
-_FINE_FRAME_MS = 40  # of stats and cnn, whatever features.frame_length is
+FINE_FRAME_MS = 40  # of stats and cnn, whatever features.frame_length is
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ def _sound_and_short(
     source: Source,
     needs_labels: bool,
 ) -> list[Clip]:
-    frame_seconds = max(settings.features.frame_length, _FINE_FRAME_MS) / 1000
+    frame_seconds = max(settings.features.frame_length, FINE_FRAME_MS) / 1000
     result: list[Clip] = []
     for listed in clips:
         clip = checks.checked(listed, found.get(listed.entry, FileInfo()), source, frame_seconds)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from asc.base.errors import AscError, unknown
 from asc.base.files import value_digest
+from asc.base.layout import DOWNLOADS_FOLDER
 from asc.base.settings import Settings
 from asc.corpora import demo, events
 from asc.corpora.dcase import read_dcase
@@ -15,7 +16,6 @@ from asc.corpora.kaldi_dir import is_data_dir, read_data_dir
 from asc.corpora.label_files import with_label_files
 from asc.corpora.listing import Clip, Listing
 
-_DOWNLOADS = Path("download")
 _TAMPERE = "non-commercial research only; see the licence file in the corpus (Tampere University)"
 
 
@@ -30,17 +30,17 @@ class Corpus:
     def obtain(self, settings: Settings) -> Path:
         """Its folder in the work directory, for a user who names none."""
         if self.name == "demo":
-            folder = _DOWNLOADS / f"demo-{value_digest(settings.values(['demo']))[:8]}"
+            folder = DOWNLOADS_FOLDER / f"demo-{value_digest(settings.values(['demo']))[:8]}"
             demo.generate(folder, settings.demo)
             return folder
         if not self.archives:
             raise AscError(f"--corpus {self.name} needs --corpus-dir.")
-        return download(self.archives, self.licence, _DOWNLOADS, settings.corpus.mirror)
+        return download(self.archives, self.licence, DOWNLOADS_FOLDER, settings.corpus.mirror)
 
     def obtain_evaluation_set(self, settings: Settings) -> Path:
         if not self.eval_archives:
             raise AscError(f"no published evaluation set is known for {self.name}.")
-        return download(self.eval_archives, self.licence, _DOWNLOADS, settings.corpus.mirror)
+        return download(self.eval_archives, self.licence, DOWNLOADS_FOLDER, settings.corpus.mirror)
 
     def list_clips(self, path: Path, settings: Settings, origin: Path, kind: str = "") -> Listing:
         """`kind` is given for an evaluation set, which may be a data directory in any corpus."""

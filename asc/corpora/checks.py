@@ -9,7 +9,7 @@ from asc.base.labels import label_key
 from asc.base.text import counted, without_folders
 from asc.corpora.inspection import FileInfo
 from asc.corpora.listing import Clip, some
-from asc.features.clips import LONGEST_CLIP
+from asc.features.clips import clip_spans
 from asc.features.source import Source
 from asc.features.ultrasound import HIGHEST_AUDIBLE_RATE
 
@@ -41,17 +41,10 @@ def checked(clip: Clip, found: FileInfo, source: Source, frame_seconds: float) -
 
 
 def cut_if_long(clip: Clip, clip_seconds: float) -> Iterator[Clip]:
-    """The last clip takes up the remainder, so no audio is lost."""
     assert clip.end is not None
-    length = clip.end - clip.start
-    if length <= LONGEST_CLIP + 1e-6:
-        yield clip
-        return
-    count = round(length / clip_seconds)
-    for number in range(count):
-        start = clip.start + number * clip_seconds
-        end = clip.end if number == count - 1 else start + clip_seconds
-        yield replace(clip, start=start, end=end, is_named_part=False)
+    spans = clip_spans(clip.start, clip.end, clip_seconds)
+    for start, end in spans:
+        yield replace(clip, start=start, end=end, is_named_part=False) if spans[1:] else clip
 
 
 def without_repeats(clips: Iterable[Clip], notes: list[str]) -> list[Clip]:

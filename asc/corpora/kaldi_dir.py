@@ -8,6 +8,7 @@ from pathlib import Path
 
 from asc.base.errors import AscError
 from asc.base.files import check_text, read_text
+from asc.base.layout import MEMORY_FILE
 from asc.corpora.file_names import FileFinder
 from asc.corpora.listing import Clip, Listing
 from asc.features.audio import WavEntry
@@ -19,7 +20,7 @@ _TABLES = (
     *("wav.scp", "feats.scp", "segments", "utt2spk", "utt2fold", "utt2train"),
     *("utt2name", "utt2device", "utt2city", "utt2uniq"),
 )
-_LABEL_TABLES = ("utt2label", "utt2lang", "text")
+LABEL_TABLES = ("utt2label", "utt2lang", "text")
 
 
 def is_data_dir(folder: Path) -> bool:
@@ -27,7 +28,7 @@ def is_data_dir(folder: Path) -> bool:
 
 
 def _label_table(folder: Path) -> Path | None:
-    return next((folder / name for name in _LABEL_TABLES if (folder / name).exists()), None)
+    return next((folder / name for name in LABEL_TABLES if (folder / name).exists()), None)
 
 
 def read_labels(folder: Path) -> dict[str, str]:
@@ -41,7 +42,7 @@ class Locator:
     def __init__(self, data_dir: Path, origin: Path) -> None:
         above = data_dir.absolute().parents
         # A recipe's root is two levels up. One of our work directories is three above a split.
-        ours = [folder for folder in above[2:3] if (folder / "work.json").exists()]
+        ours = [folder for folder in above[2:3] if (folder / MEMORY_FILE).exists()]
         self.folders = [origin, data_dir, *above[1:2], *ours]
         # Ours has a path.sh too, but a lab's commands don't come from there.
         recipes = [

@@ -1,16 +1,19 @@
 """What a corpus reader returns."""
 
+import json
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from natsort import natsorted
 
 from asc.base.errors import AscError
+from asc.base.files import read_json, sample_digest, write_text
 from asc.features.audio import WavEntry
 from asc.features.audio_files import AUDIO_SUFFIXES
 from asc.kaldi.tables import split_entry
@@ -96,8 +99,12 @@ def find_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[P
             yield folder / entry.name
 
 
-def file_states(source: str | Path) -> list[tuple[str, int, int]]:
-    """Name, size and time of each file that a source reads, as far as a command shows that."""
+def file_states(source: str | Path) -> list[tuple[str, int, int, int, int]]:
+    """Of each file that a source reads, as far as a command shows that.
+
+    Name, size and time come first. Files that are alike in those can still swap places, which the
+    inode or its time of change then shows.
+    """
     names = [str(source) if isinstance(source, Path) else split_entry(source)[0]]
     if isinstance(source, str) and source.endswith("|"):
         with suppress(ValueError):
@@ -109,7 +116,32 @@ def file_states(source: str | Path) -> list[tuple[str, int, int]]:
     for name in names:
         with suppress(OSError, ValueError):
             status = os.stat(name)
-            states.append((name, status.st_size, status.st_mtime_ns))
+            states.append(
+                (name, status.st_size, status.st_mtime_ns, status.st_ino, status.st_ctime_ns)
+            )
+    return states
+
+
+def sampled_states(sources: Mapping[str, str | Path], cache: Path) -> dict[str, list[list[Any]]]:
+    """Name, size, time and a sample of the files of each source: the same after a move or a copy.
+
+    A file is sampled again only if its inode or its time of change differs from the `cache`'s.
+    """
+    known = read_json(cache) if cache.exists() else {}
+    seen: dict[str, list[int]] = {}
+
+    def sampled(name: str, size: int, time: int, *identity: int) -> list[Any]:
+        if name not in seen:
+            seen[name] = known.get(name, [])
+            if seen[name][:-1] != list(identity):
+                seen[name] = [*identity, 0]
+                with suppress(OSError):  # reading it will name the cause
+                    seen[name][-1] = sample_digest(name) if os.path.isfile(name) else 0
+        return [name, size, time, seen[name][-1]]
+
+    states = {key: [sampled(*one) for one in file_states(own)] for key, own in sources.items()}
+    if seen != known:
+        write_text(cache, json.dumps(seen))
     return states
 
 

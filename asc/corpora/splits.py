@@ -10,6 +10,8 @@ from asc.corpora.listing import NO_FOLD
 from asc.features.audio import WavEntry
 from asc.kaldi.data_dir import DataDir
 
+USUAL_SECONDS = 10.0  # of a clip, for planning where no table says
+
 _SUFFIXES = {"left": "+L", "right": "+R"}  # no other id holds a plus
 _SHORTEST_PIECE = 256  # seconds
 _MOST_PIECES = 256
@@ -57,7 +59,7 @@ def cut_into_pieces(data: DataDir) -> Iterator[list[str]]:
     by_file = defaultdict(list)
     for key in data.utterances:
         by_file[data["segments"].get(key, key).split()[0]].append(key)
-    seconds = {key: float(value) for key, value in data["utt2dur"].items()}
+    seconds = {key: float(data["utt2dur"].get(key, USUAL_SECONDS)) for key in data.utterances}
     # Doubling, so that a few more clips seldom move every boundary.
     length, total = _SHORTEST_PIECE, sum(seconds.values())
     while length * _MOST_PIECES < total:
@@ -66,7 +68,7 @@ def cut_into_pieces(data: DataDir) -> Iterator[list[str]]:
     filled = 0.0
     for keys in by_file.values():
         piece += keys
-        filled += sum(seconds.get(key, 0) for key in keys)
+        filled += sum(seconds[key] for key in keys)
         if filled >= length:
             yield piece
             piece, filled = [], 0.0

@@ -14,6 +14,14 @@ LONGEST_CLIP = 60.0
 Stream = Mapping[str, Array]
 
 
+def clip_spans(start: float, end: float, clip_seconds: float) -> list[tuple[float, float]]:
+    """A stretch as clips to train on. The last takes up the remainder, so no audio is lost."""
+    if end - start <= LONGEST_CLIP + 1e-6:
+        return [(start, end)]
+    starts = [start + n * clip_seconds for n in range(round((end - start) / clip_seconds))]
+    return [*((one, one + clip_seconds) for one in starts[:-1]), (starts[-1], end)]
+
+
 @dataclass(frozen=True)
 class Clips:
     """Streams are read clip by clip, so nothing here grows with the hours of audio."""
@@ -49,6 +57,10 @@ class Clips:
             self.is_variant[rows],
             self.streams,
         )
+
+    @property
+    def originals(self) -> "Clips":
+        return self[~self.is_variant]
 
     def with_streams(self, streams: Mapping[str, Stream]) -> "Clips":
         return replace(self, streams={**self.streams, **streams})

@@ -8,7 +8,6 @@ from itertools import pairwise
 import numpy as np
 
 from asc.base.arrays import Floats, Ints
-from asc.hmm.kernels import mix
 
 _BLOCK_VALUES = 2**19  # of the (gaussians, frames) matrix, so that it stays in the cache
 _SPLIT_DEVIATIONS = 0.2
@@ -70,6 +69,8 @@ class Gaussians:
 
     def log_likelihoods(self, frames: Floats) -> Floats:
         """(frames, states)."""
+        from asc.hmm.kernels import mix  # late, so that loading a model needs no numba
+
         centre, projection = self._centred
         expanded = expand(frames, centre)
         result = np.empty((len(frames), len(self.sizes)), np.float32)

@@ -1,13 +1,12 @@
 """Which states may follow which, and how likely that is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from asc.base.arrays import Floats, Ints
-from asc.hmm import recursions
 
 #: Kaldi needs a way out of every HMM. The same small one everywhere changes no decision.
 _EXIT = 1e-3
@@ -65,6 +64,17 @@ def left_to_right(states: int) -> Topology:
     return Topology(np.eye(states)[0], transitions, (1 - _STAY) * np.eye(states)[-1])
 
 
+def open_left_to_right(states: int) -> Topology:
+    """For a whole clip, which may be too short to reach the last state, or go on long after."""
+    moves = np.eye(states, k=1)
+    moves[-1, -1] = 1
+    return replace(_open_ended(moves), initial=np.eye(states)[0])
+
+
+#: Those that a scene can have.
+TOPOLOGIES = {"ergodic": ergodic, "loop_back": loop_back, "left_to_right": open_left_to_right}
+
+
 @dataclass(frozen=True)
 class Graph:
     """Several HMMs side by side, with their states numbered through, for Viterbi search.
@@ -97,9 +107,16 @@ class Graph:
 
     def scores(self, log_likelihoods: Floats) -> Floats:
         """Log-probability of the best path through each HMM."""
-        endings, _ = recursions.viterbi(log_likelihoods, *self._arrays, -np.inf, False)
+        endings, _ = self._viterbi(log_likelihoods, np.inf, keeps_path=False)
         return np.asarray(np.maximum.reduceat(endings, self.offsets[:-1]))
 
     def best_path(self, log_likelihoods: Floats, loop_penalty: float = np.inf) -> Ints:
         """A state for each frame. With a finite penalty, any HMM may follow any that ends."""
-        return recursions.viterbi(log_likelihoods, *self._arrays, -float(loop_penalty), True)[1]
+        return self._viterbi(log_likelihoods, loop_penalty, keeps_path=True)[1]
+
+    def _viterbi(
+        self, log_likelihoods: Floats, loop_penalty: float, *, keeps_path: bool
+    ) -> tuple[Floats, Ints]:
+        from asc.hmm.recursions import viterbi  # late, so that loading a model needs no numba
+
+        return viterbi(log_likelihoods, *self._arrays, -float(loop_penalty), keeps_path)

@@ -2,18 +2,15 @@
 
 import os
 import secrets
-import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from asc.base.files import append_json, file_digest, read_json_lines, value_digest
+from asc.base.files import append_json, file_digest, read_json_lines, sample_digest, value_digest
 from asc.base.progress import track
 from asc.corpora.listing import file_states
 from asc.labelling.inputs import InputFile
-
-_SAMPLE = 2**12  # bytes
 
 
 def identify(files: Sequence[InputFile], cache: Path, threads: int) -> list[InputFile]:
@@ -55,14 +52,11 @@ def identify(files: Sequence[InputFile], cache: Path, threads: int) -> list[Inpu
 
 def paths_read(file: InputFile) -> list[str]:
     source = Path(file.entry) if os.path.isfile(file.entry) else file.entry
-    return [path for path, _, _ in file_states(source)]
+    return [path for path, *_ in file_states(source)]
 
 
 def _state(path: str) -> str:
     """Spares a second reading. A card whose clock was never set can repeat all but the samples."""
-    with open(path, "rb") as stream:
-        status = os.fstat(stream.fileno())
-        places = 0, status.st_size // 2, max(0, status.st_size - _SAMPLE)
-        samples = [zlib.crc32(os.pread(stream.fileno(), _SAMPLE, place)) for place in places]
+    status = os.stat(path)
     times = status.st_mtime_ns, status.st_ctime_ns
-    return value_digest([status.st_size, status.st_ino, times, samples])
+    return value_digest([status.st_size, status.st_ino, times, sample_digest(path)])

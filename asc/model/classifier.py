@@ -10,7 +10,6 @@ import numpy as np
 from asc.base.arrays import Floats
 from asc.base.errors import AscError
 from asc.base.labels import UNKNOWN
-from asc.base.settings import Settings
 from asc.features.audio import Sound
 from asc.features.source import Source
 from asc.features.specs import FrontEnd
@@ -18,9 +17,9 @@ from asc.model.manifest import Manifest
 from asc.model.scorer import Scorer
 from asc.model.smoothing import DeadAir, Segment, make_timeline, reject_doubtful
 from asc.model.windows import sliding_windows
-from asc.systems import store
-from asc.systems.catalog import Catalog
+from asc.systems import default_settings, store
 from asc.systems.chain import Chain
+from asc.systems.part import Part
 
 
 @dataclass(frozen=True)
@@ -71,10 +70,18 @@ def load_model(path: str | PathLike[str], *, device: str = "auto") -> Model:
     """Open a model's folder. Nothing in it is ever run. `device` is auto, cpu or cuda."""
     folder = Path(path)
     manifest = Manifest.read(folder)
-    settings = Settings.defaults().updated(
-        manifest.settings | {"compute.device": device}, str(folder)
+    values = manifest.settings | {"compute.device": device}
+    settings = default_settings().updated(values, str(folder))
+    last = (
+        Part.from_json(manifest.part) if manifest.part else Part.default(manifest.system, settings)
     )
-    parts = Catalog.of(settings).needed([manifest.system], training=False)
-    links = [(part, store.load_model(folder / part.name, part, settings)) for part in parts]
+    stored = {Path(name).parent.name for name in manifest.files}
+    # In format 1, a system that decodes another's network has no folder of its own.
+    links = [
+        store.load_link(
+            folder / (part.name if part.name in stored else part.system.builds_on), part, settings
+        )
+        for part in last.walk(training=False)
+    ]
     front_end = FrontEnd(Source(**manifest.source), settings)
-    return Model(manifest.labels, Scorer(Chain(manifest.system, links), front_end, manifest.window))
+    return Model(manifest.labels, Scorer(Chain(links), front_end, manifest.window))

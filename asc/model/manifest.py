@@ -9,7 +9,7 @@ from asc.base.files import file_digest, read_json, value_digest, write_json
 from asc.base.labels import printed_label
 
 MANIFEST = "model.json"
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,11 @@ class Manifest:
     window: float  # seconds of a typical training clip
     is_calibrated: bool
     files: dict[str, str]  # path to digest
+    part: dict[str, Any] | None = None  # what it is made of; format 1 has only `system`
 
     @property
     def digest(self) -> str:
-        return value_digest(asdict(self))
+        return value_digest({key: value for key, value in vars(self).items() if value is not None})
 
     @property
     def labels(self) -> list[str]:

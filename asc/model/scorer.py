@@ -17,6 +17,7 @@ from asc.features.source import Source
 from asc.features.specs import FrontEnd
 from asc.model.windows import sliding_windows
 from asc.systems.chain import Chain
+from asc.systems.contract import Output
 
 
 @dataclass(frozen=True)
@@ -44,16 +45,27 @@ class Scorer:
         with self.blocks(sound, rate) as blocks:
             return self.score_blocks(blocks)
 
+    def embed(self, sound: Sound, rate: int | None) -> Floats:
+        """The mean embedding of its windows, or their mean raw scores where there is none."""
+        with self.blocks(sound, rate) as blocks:
+            outputs = map(self._output_of_samples, self._windows(blocks))
+            return np.mean([o.scores if o.embedding is None else o.embedding for o in outputs], 0)
+
     def score_blocks(self, blocks: Iterable[Floats]) -> Floats:
-        """Log-probabilities. Audio that training would have cut gets the mean of its windows."""
+        """Log-probabilities."""
+        return _mean(map(self.score_samples, self._windows(blocks)))
+
+    def _windows(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
+        """The whole of it, unless training would have cut it."""
         rest, head, count = iter(blocks), [np.empty(0, np.float32)], 0
         while count <= LONGEST_CLIP * self.source.rate + 1:
             if (block := next(rest, None)) is None:
-                return self.score_samples(np.concatenate(head))
+                yield np.concatenate(head)
+                return
             head.append(block)
             count += len(block)
         windows = sliding_windows(chain(head, rest), self.window_samples, self.window_samples)
-        return _mean(self.score_samples(samples) for _, samples in windows)
+        yield from (samples for _, samples in windows)
 
     def score_features(self, matrix: Floats) -> Floats:
         self.source.require_features(matrix.shape[1])
@@ -63,23 +75,30 @@ class Scorer:
         return _mean(self._score(rows) for _, rows in sliding_windows([matrix], length, length))
 
     def score_samples(self, samples: Floats) -> Floats:
+        return self.chain.log_probabilities(self._output_of_samples(samples))
+
+    def _output_of_samples(self, samples: Floats) -> Output:
         signal = samples if self.source.is_audio else self._labs_features(samples)
         if not len(signal):
             milliseconds = 1000 * len(samples) / self.source.rate
             raise AscError(f"holds {milliseconds:.0f} ms, less than one frame")
-        return self._score(signal)
+        return self.chain.apply(self.front_end(self.chain.features, signal))
 
     @cached_property
     def _labs_features(self) -> Callable[[Floats], Floats]:
         kind = self.source.kind
         return kaldi_features(kind, parse_options(self.source.options.split(), option_types(kind)))
 
-    def _score(self, signal: Floats) -> Floats:
-        return self.chain.apply(
-            self.front_end(self.chain.features, signal), self.front_end.settings
-        )
+    def _score(self, matrix: Floats) -> Floats:
+        output = self.chain.apply(self.front_end(self.chain.features, matrix))
+        return self.chain.log_probabilities(output)
 
 
 def _mean(scores: Iterable[Floats]) -> Floats:
     """Of probabilities: one window that rules a class out must not decide for hours of audio."""
-    return log_shares(sum((np.exp(row, dtype=float) for row in scores), np.zeros(1)))
+    rows = iter(scores)
+    first = next(rows)
+    if (second := next(rows, None)) is None:
+        return first
+    chances = (np.exp(row, dtype=float) for row in chain([first, second], rows))
+    return log_shares(sum(chances, np.zeros(1)))

@@ -1,10 +1,15 @@
 """Stretches of a spectrogram of one fixed length, from clips of any."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-import torch
 
 from asc.base.arrays import Floats, Ints
-from asc.nnet.buffers import Buffer
+
+if TYPE_CHECKING:
+    import torch
+
+    from asc.nnet.buffers import Buffer
 
 
 def fill_to(matrix: Floats, frames: int) -> Floats:
@@ -13,15 +18,15 @@ def fill_to(matrix: Floats, frames: int) -> Floats:
 
 
 def random_crops(
-    buffer: Buffer, chosen: Ints, frames: int, rng: np.random.Generator
-) -> torch.Tensor:
+    buffer: "Buffer", chosen: Ints, frames: int, rng: np.random.Generator
+) -> "torch.Tensor":
     """(crops, frames, bands), one from each chosen clip of the buffer."""
     offsets = rng.integers(buffer.lengths[chosen] - frames + 1)
     return buffer.windows(buffer.starts[chosen] + offsets, frames)
 
 
-def covering_crops(matrix: Floats, frames: int) -> torch.Tensor:
+def covering_crops(matrix: Floats, frames: int) -> Floats:
     """The fewest evenly spaced crops that leave out no more than a scrap of the clip."""
     count = max(1, int(np.ceil(len(matrix) / frames - 0.05)))
     starts = np.linspace(0, len(matrix) - frames, count).astype(int)
-    return torch.from_numpy(np.stack([matrix[start : start + frames] for start in starts]))
+    return np.stack([matrix[start : start + frames] for start in starts])

@@ -5,18 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import torch
 
 from asc.base.arrays import Floats, Ints
-from asc.base.device import choose_device
 from asc.base.schema import Compute, Nnet
 from asc.base.settings import Settings
 from asc.features.clips import Clips
 from asc.features.deltas import add_deltas, repeat_edges
-from asc.nnet.buffers import Buffers
-from asc.nnet.network import Network, Normaliser, perceptron, tanh_to_sigmoid
-from asc.nnet.optimizers import AdamW, Sgd
-from asc.nnet.training import Batch, Course, fit, one_cycle
+from asc.nnet.network import Network, Normaliser
 
 _NORMALISING_SECONDS = 3000
 
@@ -38,12 +33,20 @@ class FrameNetwork:
         seed: int,
     ) -> "FrameNetwork":
         """`targets(clip)` gives a class for each of its frames, or one for all of them."""
+        import torch
+
+        from asc.base.device import choose_device
+        from asc.nnet.buffers import Buffers
+        from asc.nnet.optimizers import AdamW, Sgd
+        from asc.nnet.perceptron import perceptron, tanh_to_sigmoid
+        from asc.nnet.training import Batch, TrainingPlan, fit
+
         options, window = settings.nnet, settings.features.delta_window
         device, width = choose_device(settings.compute), 2 * options.context + 1
         sample = clips.spread(_NORMALISING_SECONDS)
         rows = np.concatenate([add_deltas(statics, window) for statics in sample.each("fbank")])
         frames = len(rows) * clips.seconds.sum() / sample.seconds.sum()
-        untrained = cls(window, options.context, Normaliser.fit(rows), Network({}))
+        untrained = cls(window, options.context, Normaliser.fit(rows), Network({}, ""))
         del rows
         buffers = Buffers(clips, lambda clip: untrained._prepare(clips.read("fbank", clip)), device)
 
@@ -61,7 +64,7 @@ class FrameNetwork:
                     yield inputs, torch.from_numpy(classes[chosen].astype(np.int64))
                 del buffer
 
-        course = Course(
+        plan = TrainingPlan(
             _steps(options, frames),
             batches,
             Sgd if options.optimizer == "sgd" else partial(AdamW, decay=0.01),
@@ -69,9 +72,9 @@ class FrameNetwork:
         )
         sizes = [width * len(untrained.normaliser.mean), *options.hidden, outputs]
         if options.optimizer == "sgd":
-            network = fit(partial(perceptron, sizes, "sigmoid"), course, device, seed)
+            network = fit(partial(perceptron, sizes, "sigmoid"), plan, device, seed)
         else:
-            network = tanh_to_sigmoid(fit(partial(perceptron, sizes, "tanh"), course, device, seed))
+            network = tanh_to_sigmoid(fit(partial(perceptron, sizes, "tanh"), plan, device, seed))
         return cls(window, options.context, untrained.normaliser, network)
 
     def _prepare(self, statics: Floats) -> Floats:
@@ -79,13 +82,15 @@ class FrameNetwork:
 
     def log_posteriors(self, statics: Floats, compute: Compute) -> Floats:
         """(frames, outputs)."""
+        import torch
+
+        from asc.base.device import choose_device
+
         device = choose_device(compute)
         frames = torch.from_numpy(self._prepare(statics)).to(device.place, device.dtype)
         dim = frames.shape[1]
         spliced = frames.as_strided((len(statics), (2 * self.context + 1) * dim), (dim, 1))
-        return self.network.log_posteriors(
-            lambda: perceptron(self.network.sizes, "sigmoid"), spliced.contiguous(), device
-        )
+        return self.network.log_posteriors(spliced.contiguous(), device)
 
 
 def _steps(options: Nnet, frames: float) -> list[int]:
@@ -96,5 +101,7 @@ def _steps(options: Nnet, frames: float) -> list[int]:
 
 def _rate(options: Nnet) -> Callable[[int, float], float]:
     if options.schedule == "one_cycle":
+        from asc.nnet.training import one_cycle
+
         return one_cycle(options.rate)
     return lambda epoch, _: options.rate / 2 ** max(0, epoch + 1 - options.steady_epochs)

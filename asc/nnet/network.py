@@ -1,51 +1,54 @@
-"""A trained network as plain arrays, which load on any device."""
+"""A trained network as plain data, which says how to run it and loads on any device."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import nn
 
 from asc.base.arrays import Array, Floats
-from asc.base.device import Device
-from asc.nnet.onednn import Linear, pack_for_scoring
 
-ACTIVATIONS = {"relu": nn.ReLU, "sigmoid": nn.Sigmoid, "tanh": nn.Tanh}
+if TYPE_CHECKING:
+    import torch
+
+    from asc.base.device import Device
+    from asc.nnet.graph import Graph
 
 
 @dataclass(frozen=True)
 class Network:
+    """It gives logits, or logits and an embedding. Only running it imports torch."""
+
     weights: Mapping[str, Array]
+    graph: str  # its layers and operations, as JSON; see `asc.nnet.graph`
 
     @classmethod
-    def of(cls, module: nn.Module) -> "Network":
-        state = module.state_dict().items()
-        return cls({name: tensor.detach().cpu().contiguous().numpy() for name, tensor in state})
+    def of(cls, module: "torch.nn.Module") -> "Network":
+        from asc.nnet.graph import describe
+
+        return cls(*describe(module))
 
     @cached_property
-    def _modules(self) -> dict[Device, nn.Module]:
+    def _ready(self) -> dict["Device", "Graph"]:
         return {}
 
     def __getstate__(self) -> dict[str, object]:
         """scikit-learn's users pickle estimators, and oneDNN's kernels cannot be pickled."""
-        return {"weights": self.weights}
+        return {"weights": self.weights, "graph": self.graph}
 
-    def log_posteriors(
-        self, build: Callable[[], nn.Module], inputs: torch.Tensor, device: Device
-    ) -> Floats:
-        """`build` makes the architecture that these weights belong to."""
-        if device not in self._modules:
-            module = build()
-            module.load_state_dict(
-                {key: torch.tensor(value) for key, value in self.weights.items()}
-            )
-            self._modules[device] = pack_for_scoring(module.eval().to(device.place, device.dtype))
-        with torch.inference_mode():
-            outputs = self._modules[device](inputs.to(device.place, device.dtype))
-            return outputs.float().log_softmax(-1).cpu().numpy()
+    def _run(self, inputs: "torch.Tensor | Array", device: "Device") -> list["torch.Tensor"]:
+        from asc.nnet.graph import Graph
+
+        if device not in self._ready:
+            self._ready[device] = Graph(self.graph, self.weights, device)
+        return self._ready[device](inputs)
+
+    def outputs(self, inputs: "torch.Tensor | Array", device: "Device") -> list[Floats]:
+        return [one.cpu().numpy() for one in self._run(inputs, device)]
+
+    def log_posteriors(self, inputs: "torch.Tensor | Array", device: "Device") -> Floats:
+        return self._run(inputs, device)[0].log_softmax(-1).cpu().numpy()
 
     @property
     def affine_layers(self) -> list[tuple[Floats, Floats]]:
@@ -57,28 +60,6 @@ class Network:
     def sizes(self) -> list[int]:
         layers = self.affine_layers
         return [layers[0][0].shape[1], *(len(bias) for _, bias in layers)]
-
-
-def perceptron(sizes: Sequence[int], activation: str, dropout: float = 0) -> nn.Sequential:
-    layers: list[nn.Module] = []
-    for inputs, outputs in pairwise(sizes):
-        layers += [Linear(inputs, outputs), ACTIVATIONS[activation](), nn.Dropout(dropout)]
-    return nn.Sequential(*layers[:-2])
-
-
-def tanh_to_sigmoid(network: Network) -> Network:
-    """The same function with sigmoid layers, since tanh(x) = 2 sigmoid(2x) - 1.
-
-    Centred units learn several times sooner, so a sigmoid network can be trained as a tanh one.
-    """
-    layers = network.affine_layers
-    weights: dict[str, Array] = {}
-    for number, (weight, bias) in enumerate(layers):
-        if number:
-            weight, bias = 2 * weight, bias - weight.sum(axis=1)
-        gain = 2 if number < len(layers) - 1 else 1
-        weights |= {f"{3 * number}.weight": gain * weight, f"{3 * number}.bias": gain * bias}
-    return Network(weights)
 
 
 @dataclass(frozen=True)

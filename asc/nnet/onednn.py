@@ -1,8 +1,9 @@
 """Layers on oneDNN, the faster of torch's libraries on a CPU. Other devices keep torch's choice."""
 
+from functools import cache
+
 import torch
 from torch import nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 _ONEDNN = torch.ops.mkldnn
 _IS_AVAILABLE = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
@@ -20,10 +21,10 @@ class Linear(nn.Linear):
 
 
 class _PackedLinear(nn.Module):
-    def __init__(self, layer: Linear) -> None:
+    def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
         self._weight = _ONEDNN._reorder_linear_weight(layer.weight.detach(), _USUAL_ROWS)
-        self._bias = layer.bias.detach()
+        self._bias = layer.bias
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
         return _ONEDNN._linear_pointwise(rows, self._weight, self._bias, "none", [], "")
@@ -32,7 +33,7 @@ class _PackedLinear(nn.Module):
 class _PackedConvolution(nn.Module):
     def __init__(self, layer: nn.Conv2d) -> None:
         super().__init__()
-        self._layer = layer.requires_grad_(False)
+        self._layer = layer
         self._kernels: dict[torch.Size, torch.Tensor] = {}  # the best layout depends on the input
 
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
@@ -45,16 +46,28 @@ class _PackedConvolution(nn.Module):
         return _ONEDNN._convolution_pointwise(maps, kernel, layer.bias, *shape, "none", [], "")
 
 
-def pack_for_scoring(module: nn.Module) -> nn.Module:
-    """Lay weights out once, not on each call, which on a short clip is a third of the time."""
-    if not (_IS_AVAILABLE and next(module.parameters()).is_cpu):
-        return module
-    for layers in [one for one in module.modules() if isinstance(one, nn.Sequential)]:
-        for place, layer in enumerate(list(layers)):
-            if isinstance(layer, Linear):
-                layers[place] = _PackedLinear(layer)
-        match list(layers):
-            case [nn.Conv2d() as convolution, nn.BatchNorm2d() as normalisation]:
-                layers[0] = _PackedConvolution(fuse_conv_bn_eval(convolution, normalisation))
-                del layers[1]
-    return module
+def packed(layer: nn.Module) -> nn.Module:
+    """With its weights laid out once. Doing so on each call is a third of a short clip's time.
+
+    That takes private operations of torch, so it is only for plain layers, and only if they work.
+    """
+    if isinstance(layer, nn.Linear) and _can_pack(layer.weight.device, layer.weight.dtype):
+        return _PackedLinear(layer)
+    if isinstance(layer, nn.Conv2d) and _can_pack(layer.weight.device, layer.weight.dtype):
+        is_plain = layer.padding_mode == "zeros" and not isinstance(layer.padding, str)
+        return _PackedConvolution(layer) if is_plain else layer
+    return layer
+
+
+@cache
+def _can_pack(place: torch.device, dtype: torch.dtype) -> bool:
+    if not _IS_AVAILABLE or place.type != "cpu":
+        return False
+    with torch.random.fork_rng([]), torch.no_grad():
+        inputs = torch.rand(1, 2, 4, 3, dtype=dtype)
+        linear, convolution = nn.Linear(3, 2, dtype=dtype), nn.Conv2d(2, 2, 2, dtype=dtype)
+        try:
+            pairs = (linear, _PackedLinear(linear)), (convolution, _PackedConvolution(convolution))
+            return all(torch.allclose(a(inputs), b(inputs), atol=0.02) for a, b in pairs)
+        except (AttributeError, RuntimeError, TypeError):
+            return False

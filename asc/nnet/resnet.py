@@ -6,6 +6,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+_LOGIT_SCALE = 0.4  # slows the head down, which shares one learning rate with the body
+
 
 def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
@@ -36,8 +38,8 @@ class ResNet(nn.Module):
             nn.init.zeros_(values)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, crops: torch.Tensor) -> torch.Tensor:
-        """Logits from normalised (crops, frames, bands)."""
+    def forward(self, crops: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Logits and embeddings from normalised (crops, frames, bands)."""
         maps = functional.pad(crops, (0, crops.shape[2] % 2)).mT
         # With and without the background, and folded 2 × 2 into channels, which costs a quarter.
         maps = torch.stack([maps, 2 * (maps - maps.mean(2, keepdim=True))], 1)
@@ -46,6 +48,7 @@ class ResNet(nn.Module):
         series = (
             self.top(maps.contiguous(memory_format=torch.channels_last)).relu_().squeeze(2).float()
         )
-        with torch.autocast(crops.device.type, enabled=False):
+        with torch.autocast(next(self.parameters()).device.type, enabled=False):
             deviation = (series.var(2, correction=0) + 1e-4).sqrt()
-            return 0.4 * self.head(torch.cat([series.mean(2), deviation], 1))
+            embeddings = torch.cat([series.mean(2), deviation], 1)
+            return _LOGIT_SCALE * self.head(embeddings), embeddings

@@ -27,7 +27,7 @@ _CURVE_POINTS = 40
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingPlan:
     """How one network is trained. Each epoch has its own seed, so it can resume at any."""
 
     steps: list[int]  # of each epoch
@@ -47,47 +47,54 @@ def one_cycle(peak: float, warm_up: float = 0.1) -> Callable[[int, float], float
     return rate
 
 
-def fit(build: Callable[[], nn.Module], course: Course, device: Device, seed: int) -> Network:
+def fit(build: Callable[[], nn.Module], plan: TrainingPlan, device: Device, seed: int) -> Network:
+    """The network's first output is its logits. The caller's random numbers stay as they were."""
+    with torch.random.fork_rng([device.place] if device.place.type == "cuda" else []):
+        return _fit(build, plan, device, seed)
+
+
+def _fit(build: Callable[[], nn.Module], plan: TrainingPlan, device: Device, seed: int) -> Network:
     torch.manual_seed(seed)
-    module = build().to(device.place)
-    optimizer = course.optimizer(module)
+    module = build()
     folder = checkpoint_folder.get()
     checkpoint = folder and folder / f"{seed}.safetensors"
-    progress = _Progress([], [], Network({}))
+    progress = _Progress([], [], Network.of(module))  # so one that can't be stored fails now
+    optimizer = plan.optimizer(module.to(device.place))
     if checkpoint and checkpoint.exists():
         progress = _resume(read_arrays(checkpoint), module, optimizer)
         log.info("resuming after epoch %d", len(progress.scores))
 
-    total, first = sum(course.steps), len(progress.scores)
-    done, saved = sum(course.steps[:first]), time.monotonic()
+    total, first = sum(plan.steps), len(progress.scores)
+    done, saved = sum(plan.steps[:first]), time.monotonic()
     ticks = track(range(total - done), total - done, "batches")
-    for epoch in range(first, len(course.steps)):
+    for epoch in range(first, len(plan.steps)):
         epoch_seed = derive_seed(seed, epoch)
         torch.manual_seed(epoch_seed)
         # One block: a small tensor kept from each step would pin the freed memory around it.
-        losses = torch.zeros(course.steps[epoch], device=device.place)
-        batches = course.batches(course.steps[epoch], np.random.default_rng(epoch_seed))
+        losses = torch.zeros(plan.steps[epoch], device=device.place)
+        batches = plan.batches(plan.steps[epoch], np.random.default_rng(epoch_seed))
         for step, (inputs, targets) in enumerate(batches):
             with device.autocast():
                 outputs = module(inputs)
-            loss = nn.functional.cross_entropy(outputs.float(), targets.to(device.place))
+            logits = outputs[0] if isinstance(outputs, tuple) else outputs
+            loss = nn.functional.cross_entropy(logits.float(), targets.to(device.place))
             module.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
             with torch.no_grad():
-                optimizer.step(course.rate(epoch, done / total))
+                optimizer.step(plan.rate(epoch, done / total))
             losses[step] = loss.detach()
             done += 1
             next(ticks, None)
-        _end_epoch(progress, losses.cpu(), module, course)
+        _end_epoch(progress, losses.cpu(), module, plan)
         if checkpoint and time.monotonic() - saved >= SECONDS_BETWEEN_CHECKPOINTS:
             write_arrays(checkpoint, _state(progress, module, optimizer), at_once=True)
             saved = time.monotonic()
 
     for value in progress.losses:
         note("training loss", value)
-    for score in progress.scores if course.validate else ():
+    for score in progress.scores if plan.validate else ():
         note("validation accuracy", score)
-    return progress.best if course.validate else Network.of(module)
+    return progress.best if plan.validate else Network.of(module)
 
 
 @dataclass
@@ -98,16 +105,16 @@ class _Progress:
 
 
 def _end_epoch(
-    progress: _Progress, losses: torch.Tensor, module: nn.Module, course: Course
+    progress: _Progress, losses: torch.Tensor, module: nn.Module, plan: TrainingPlan
 ) -> None:
     if not losses.isfinite().all():
         raise AscError("training diverged: its loss is no longer finite. Lower the learning rate.")
-    points = min(len(losses), math.ceil(_CURVE_POINTS / len(course.steps)))
+    points = min(len(losses), math.ceil(_CURVE_POINTS / len(plan.steps)))
     progress.losses += [part.mean().item() for part in losses.tensor_split(points)]
     score = 0.0
-    if course.validate:
-        now = Network({name: array.copy() for name, array in Network.of(module).weights.items()})
-        score = course.validate(now)
+    if plan.validate:
+        now = Network.of(module)
+        score = plan.validate(now)
         if score >= max(progress.scores, default=score):
             progress.best = now
     progress.scores.append(score)

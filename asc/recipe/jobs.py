@@ -9,8 +9,9 @@ import signal
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -21,7 +22,7 @@ from asc.recipe.root import recipe_root
 _MARK = "# Written by asc for its jobs, anew on each run."
 #: They decide which code runs and how it rounds, and queues pass on nothing but PATH.
 _PASSED_ON = re.compile(
-    "PYTHONPATH|OPENBLAS_(CORETYPE|L2_SIZE)|NUMBA_CACHE_DIR|HF_(HOME|ENDPOINT|HUB_(CACHE|OFFLINE))"
+    "ASC_SCRIPT|PYTHONPATH|OPENBLAS_(CORETYPE|L2_SIZE)|NUMBA_CACHE_DIR|HF_(HOME|ENDPOINT|HUB_(CACHE|OFFLINE))"
 )
 _OURS = {"local": "local", "local.sh": "local", "slurm": "slurm", "slurm.sh": "slurm"}
 
@@ -32,6 +33,10 @@ def _asc_folder() -> Path:
     if (program := shutil.which("asc", path=os.pathsep.join(folders))) is None:
         raise AscError(f"the asc command is not installed for {sys.executable}.")
     return Path(program).absolute().parent
+
+
+def path_with_asc(environment: Mapping[str, str]) -> str:
+    return os.pathsep.join([str(_asc_folder()), environment.get("PATH", os.defpath)])
 
 
 def check_path_script(folder: Path) -> None:
@@ -47,14 +52,26 @@ def write_path_script(folder: Path) -> None:
     update_text(folder / "path.sh", "\n".join(lines) + "\n")
 
 
-def configured_commands() -> list[str]:
+@dataclass(frozen=True)
+class Commands:
+    """Launchers, each with its options."""
+
+    train: str
+    decode: str
+    cuda: str  # empty: networks go through the other two
+
+    def with_cmd(self, cmd: str | None) -> "Commands":
+        return replace(self, train=cmd, decode=cmd) if cmd else self
+
+
+def configured_commands() -> Commands:
     """train_cmd, decode_cmd and cuda_cmd, as the recipe's cmd.sh sets them."""
     show = '. "$1" >&2 && printf "%s\\0" "$train_cmd" "$decode_cmd" "${cuda_cmd:-}"'
     path = recipe_root() / "cmd.sh"
     done = subprocess.run(["bash", "-c", show, "-", path], stdout=subprocess.PIPE, text=True)
     if done.returncode:
         raise AscError(f"{path} could not be read.")
-    return done.stdout.split("\0")[:3]
+    return Commands(*done.stdout.split("\0")[:3])
 
 
 def resolve_launcher(command: str, origin: Path, job_folder: Path) -> list[str]:
@@ -101,7 +118,12 @@ def exclusive(folder: Path) -> Iterator[IO[str]]:
 
 @contextmanager
 def supervised(
-    command: list[str], folder: Path, job_files: Path, jobs_lock: IO[str], errors: IO[bytes]
+    command: list[str],
+    folder: Path,
+    job_files: Path,
+    jobs_lock: IO[str],
+    errors: IO[bytes],
+    environment: Mapping[str, str] = os.environ,
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """Run it in a process group that ends when we do, even if we get kill -9.
 
@@ -111,11 +133,12 @@ def supervised(
     read_end, write_end = os.pipe()
     watched = (
         f'(read -r _ <&{read_end}; trap "" TERM; kill -TERM 0; rm -rf "$0") >/dev/null 2>&1 &\n'
-        '. ./path.sh && exec "$@"'
+        '[ ! -f path.sh ] || . ./path.sh\nexec "$@"'
     )
     process = subprocess.Popen(
         ["bash", "-c", watched, job_files.absolute(), *command],
         cwd=folder,
+        env={**environment, "PATH": path_with_asc(environment), "ASC_RECIPE": str(recipe_root())},
         stdin=subprocess.DEVNULL,
         stdout=errors,
         stderr=errors,

@@ -9,20 +9,23 @@ import numpy as np
 
 from asc.base.arrays import Ints
 from asc.base.errors import AscError
-from asc.base.files import read_text, write_json, write_lines
+from asc.base.files import read_text, write_json
 from asc.base.labels import label_key
+from asc.base.layout import FULL, Layout
 from asc.features.clips import Stream
 from asc.kaldi.data_dir import DataDir, read_names
 from asc.kaldi.model import NO_PDF, read_model
 from asc.kaldi.tables import read_archive, read_table, write_archive
 from asc.recipe import jobs
-from asc.recipe.part_tasks import inputs_for
+from asc.recipe.data_set import DataSet
+from asc.recipe.migration import upgrade_work_dir
 from asc.recipe.root import load_own_code
 from asc.recipe.stamps import Stamps
-from asc.recipe.streams import Streams
+from asc.recipe.steps.align import alignment_file, copy_model
 from asc.recipe.work_dir import Options, WorkDir
 from asc.systems import store
 from asc.systems.gaussian import GmmHmm
+from asc.systems.part import Part
 
 _REFUSED = {
     "final.mat": "an LDA or MLLT transform",
@@ -38,7 +41,7 @@ def import_kaldi(exp_dir: Path, lang_dir: Path, work_dir: str | None, split: str
             raise AscError(f"{exp_dir / name}: a model with {what} cannot be applied.")
     load_own_code()
     work = WorkDir.open(Options(work_dir=work_dir), default_corpus="kaldi")
-    if not (work.path / "data/full/train/feats.scp").exists():
+    if not (Layout.of(work.path).train(FULL) / "feats.scp").exists():
         raise AscError(
             f"{work.path} has no features yet. Run the recipe with --stop-stage 1 first."
         )
@@ -47,30 +50,33 @@ def import_kaldi(exp_dir: Path, lang_dir: Path, work_dir: str | None, split: str
         key: ids for file in sorted(exp_dir.glob("ali.*.gz")) for key, ids in read_archive(file)
     }
     with jobs.exclusive(work.path), chdir(work.path):
-        everything = DataDir.read(Path("data/all"))
+        upgrade_work_dir(work)
+        layout = Layout()
+        everything = DataDir.read(layout.corpus)
         ours = {everything.name(key): key for key in everything.utterances}
         theirs = {ours.get(key, key): ids for key, ids in theirs.items()}
         split = split or _closest_split(theirs)
-        train = Streams(Path("data", split, "train"), Path("exp", split), work.settings)
+        train = DataSet(layout.train(split), work.settings)
         phones = _scene_phones(lang_dir, train.classes)
-        model = GmmHmm.read_from_kaldi(exp_dir, phones)
-        features = inputs_for(model, train, "mfcc", train.data.utterances)
+        model = GmmHmm.load(exp_dir, phones)
+        features = train.open_for(model, "mfcc", train.keys)
         paths, reused = _paths(model, exp_dir, phones, theirs, train, features)
         _check_fit(model, features, paths)
 
-        part, stamps, folder = train.catalog.parts["gmm_hmm"], Stamps(), train.exp_dir / "gmm_hmm"
-        for stamp in *folder.glob(".stamps/train*.json"), *train.exp_dir.glob("ali/.stamps/ali.*"):
-            stamps.retract(stamp)
+        part = Part.default("gmm_hmm", work.settings)
+        folder, ali = layout.model(split, part.name), layout.model(split, "ali")
+        for stamp in *folder.glob(".stamps/train*.json"), *ali.glob(".stamps/*.json"):
+            Stamps().retract(stamp)
         shutil.rmtree(folder / ".checkpoints", ignore_errors=True)
         store.save_model(folder, part, model, train.classes)
-        pieces = train.pieces(part)
+        store.ModelInfo(folder, part).write()
+        pieces = train.pieces()
         for piece in range(1, pieces + 1):
-            ids = (
-                (key, model.hmms.transition_ids(paths[key])) for key in train.keys(piece, pieces)
-            )
-            write_archive(train.alignment("states", piece), ids)
-        write_lines(train.alignment("states", 1).with_name("num_jobs"), [str(pieces)])
-        test = Path("data", split, "test/utt2spk")
+            keys = train.piece_keys(piece, pieces)
+            stored = ((key, model.stored_alignment(paths[key])) for key in keys)
+            write_archive(alignment_file(ali, part, piece), stored)
+        copy_model(work.settings, str(folder), str(ali), pieces)
+        test = layout.test(split) / "utt2spk"
         leaked = len(theirs.keys() & read_table(test).keys()) if test.exists() else 0
         write_json(folder / "training.json", {"test clips": [leaked]})
     lines = [
@@ -85,10 +91,10 @@ def import_kaldi(exp_dir: Path, lang_dir: Path, work_dir: str | None, split: str
 
 
 def _closest_split(aligned: Mapping[str, Ints]) -> str:
-    splits = [*read_text(Path("data/folds.txt")).split(), "full"]
+    splits = Layout().splits()
 
     def difference(split: str) -> int:
-        return len(read_table(Path("data", split, "train/utt2spk")).keys() ^ aligned.keys())
+        return len(read_table(Layout().train(split) / "utt2spk").keys() ^ aligned.keys())
 
     return min(splits, key=difference) if aligned else splits[0]
 
@@ -100,7 +106,7 @@ def _scene_phones(lang_dir: Path, classes: Sequence[str]) -> list[int]:
     if (lexicon := lang_dir / "phones/align_lexicon.txt").exists():
         entries = map(str.split, read_text(lexicon).splitlines())
         phones_of |= {label_key(words[0]): words[2:] for words in entries if words}
-    names, found = read_names(Path("data/all/class2name")), []
+    names, found = read_names(Layout().class_names), []
     for token in classes:
         phones = phones_of.get(label_key(names.get(token, token))) or phones_of.get(
             label_key(token), []
@@ -118,15 +124,15 @@ def _paths(
     exp_dir: Path,
     phones: Sequence[int],
     theirs: Mapping[str, Ints],
-    train: Streams,
+    train: DataSet,
     features: Stream,
 ) -> tuple[dict[str, Ints], int]:
     """Each training clip's states: Kaldi's where they stay within its scene, and otherwise ours."""
     kaldi = read_model(exp_dir / "final.mdl")
     table, paths, reused = kaldi.transitions(), {}, 0
-    for key in train.data.utterances:
-        scene, statics = train.classes.index(train.data["utt2label"][key]), features[key]
-        ids = theirs.get(key, theirs.get(train.data["utt2uniq"].get(key, ""), np.zeros(0, int)))
+    for key in train.keys:
+        scene, statics = train.classes.index(train.labels[key]), features[key]
+        ids = theirs.get(key, theirs.get(train.tables["utt2uniq"].get(key, ""), np.zeros(0, int)))
         if (
             len(ids) == len(statics)
             and ids.min() > 0

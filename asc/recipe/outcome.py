@@ -6,23 +6,25 @@ from pathlib import Path
 
 from asc.base.errors import AscError
 from asc.base.files import read_json
+from asc.base.layout import PACKAGE_FOLDER, Layout
 from asc.base.text import one_line
 from asc.corpora.kaldi_dir import is_data_dir
-from asc.model.packaging import check_packageable, check_replaceable, copy_model
+from asc.model.packaging import check_packageable, check_replaceable, copy_package
 from asc.recipe import driver
 from asc.recipe.root import load_own_code
 from asc.recipe.work_dir import Options, WorkDir
 from asc.report.tables import main_tables, notes_of
+from asc.systems.part import Part, is_known
 
 _WEAKEST = 3
 
 
 def of_run(work_dir: Path) -> str:
-    results = work_dir / "exp/results.json"
-    if not results.exists():
+    layout = Layout.of(work_dir)
+    if not layout.results.exists():
         return "No split was tested, so there are no results."
-    tables = [table.markdown(for_terminal=True) for table in main_tables(read_json(results))]
-    places = f"Tables: {work_dir / 'exp/RESULTS.md'}\nReport: {work_dir / 'exp/report.html'}"
+    tables = [table.markdown(for_terminal=True) for table in main_tables(read_json(layout.results))]
+    places = f"Tables: {layout.tables}\nReport: {layout.page}"
     return "\n".join(["", *tables, places])
 
 
@@ -38,18 +40,20 @@ def train(folder: Path, model: Path, system: str | None, options: Options) -> st
         corpus_dir=str(folder),
         work_dir=options.work_dir or f"{model.resolve()}.work",
         set=[*options.set, *([f"model.system={system}"] if system else [])],
+        shows_idle_stages=False,
     )
     load_own_code()
     work = WorkDir.open(options)
     system, split = work.settings.model.system, work.settings.model.split
-    check_packageable(system, work.path / "exp" / split, work.settings)
+    if is_known(system):
+        check_packageable(Part.default(system, work.settings, skips_unknown=True))
     folds = options.folds.split(",") if options.folds else work.settings.run.folds
     folds_with_model = ",".join([*folds, split]) if folds else None
     driver.run(replace(options, systems=system, folds=folds_with_model), resume="the same command")
-    copy_model(work.path / "exp/model", model)
+    copy_package(work.path / PACKAGE_FOLDER, model)
 
-    lines, results = [""], work.path / "exp/results.json"
-    summary = read_json(results) if results.exists() else {"systems": {}}
+    lines, layout = [""], Layout.of(work.path)
+    summary = read_json(layout.results) if layout.results.exists() else {"systems": {}}
     if figures := summary["systems"].get(system):
         accuracy, (low, high) = figures["accuracy"], figures["interval"]
         weakest = sorted(figures["by_class"].items(), key=lambda pair: pair[1])[:_WEAKEST]
@@ -57,7 +61,7 @@ def train(folder: Path, model: Path, system: str | None, options: Options) -> st
         lines += [
             f"Cross-validated accuracy: {accuracy:.1%} (95% interval {low:.1%} to {high:.1%})",
             "Weakest classes: " + ", ".join(f"{one_line(k)} {v:.0%}" for k, v in weakest),
-            f"Report: {work.path / 'exp/report.html'}",
+            f"Report: {layout.page}",
         ]
     else:
         lines.append("The model was not cross-validated, so its accuracy is unknown.")

@@ -1,45 +1,23 @@
-"""Tasks, and the stamps that say whether their outputs are current, and whose they are."""
+"""The stamps that say whether a task's outputs are current, and whose they are."""
 
 import enum
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from asc.base.errors import AscError
 from asc.base.files import draft_of, file_digest, read_json, value_digest, write_text
 from asc.base.progress import log
+from asc.recipe.damage import is_damaged
+from asc.recipe.task import Task
 
 #: Raise it when the same inputs and settings would give other outputs.
 VERSION = 1
 
 #: A file's size, time and digest.
 Record = list[Any]
-
-
-@dataclass(frozen=True)
-class Task:
-    """An ordinary `asc` command. Paths are relative to the work directory."""
-
-    queue: str  # the list that a stage's script hands to a launcher
-    folder: str  # where its log and its stamp go
-    name: str
-    command: list[str]
-    inputs: list[str]
-    outputs: list[str]  # those that other tasks read; whatever else it writes is stamped too
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    cost: float = 0
-    #: New inputs are then tried out, and clash with the user's edits only if they change that file.
-    is_quick: bool = False
-
-    @property
-    def log(self) -> Path:
-        return Path(self.folder, "log", f"{self.name}.log")
-
-    @property
-    def stamp(self) -> Path:
-        return Path(self.folder, ".stamps", f"{self.name}.json")
+Stamp = dict[str, Any]
 
 
 class Status(enum.Enum):
@@ -67,45 +45,56 @@ class Stamps:
     def _matches(self, path: str, stamped: Record | None) -> bool:
         return (self.record(path, stamped) or [])[2:] == (stamped or [])[2:]
 
-    def change(self, task: Task, stamp: Mapping[str, Any]) -> str:
+    def change(self, task: Task, stamp: Stamp) -> str:
         """What differs from when it was stamped, if anything."""
         if stamp["version"] != VERSION:
             return "the toolkit's version"
-        for key in sorted({*task.settings, *stamp["settings"]}):
+        keys, paths = {*task.settings, *stamp["settings"]}, [*task.inputs, *stamp["inputs"]]
+        if is_inherited := "call" not in stamp:  # from 0.1.0, whose tasks named other things
+            keys, paths = task.settings.keys() & stamp["settings"].keys(), list(stamp["inputs"])
+        for key in sorted(keys):
             if task.settings.get(key) != stamp["settings"].get(key):
                 return key
-        for path in dict.fromkeys([*task.inputs, *stamp["inputs"]]):
-            if path not in task.inputs or not self._matches(path, stamp["inputs"].get(path)):
+        for path in dict.fromkeys(paths):
+            is_read = is_inherited or path in task.inputs
+            if not is_read or not self._matches(path, stamp["inputs"].get(path)):
                 return path
-        return "" if task.command == stamp["command"] else "its command"
+        return "" if is_inherited or task.call == stamp["call"] else "its command"
 
-    def _is_theirs(self, path: str, stamp: Mapping[str, Any]) -> bool:
-        ours = (stamp.get(table, {}).get(path) for table in ("outputs", "replaced"))
-        return Path(path).exists() and not any(own and self._matches(path, own) for own in ours)
+    def _is_theirs(self, path: str, stamp: Stamp) -> bool:
+        if not Path(path).exists():
+            return False
+        tables = [stamp.get(name, {}) for name in ("outputs", "replaced")]
+        if any(self._matches(path, table[path]) for table in tables if table.get(path)):
+            return False
+        # The folder may since have been copied, or reached by another path.
+        name = Path(path).name
+        alike = (one for other, one in tables[0].items() if Path(other).name == name and one)
+        return path in tables[0] or not any(self._matches(path, one) for one in alike)
+
+    def _damaged(self, task: Task, stamp: Stamp) -> list[str]:
+        changed = (path for path in stamp["outputs"] if self._is_theirs(path, stamp))
+        return [path for path in changed if task.is_scratch or is_damaged(Path(path))]
 
     def is_current(self, task: Task) -> bool:
-        stamp = _read(task.stamp)
+        stamp = read_stamp(task.stamp)
         is_whole = stamp.get("done") and all(Path(path).exists() for path in task.outputs)
-        return bool(is_whole) and not self.change(task, stamp)
-
-    def is_users(self, task: Task) -> bool:
-        """Whether its outputs were there before it ever ran."""
-        return all(Path(path).exists() for path in task.outputs) and not _read(task.stamp).get(
-            "outputs"
-        )
+        return bool(is_whole) and not self.change(task, stamp) and not self._damaged(task, stamp)
 
     def status(self, task: Task) -> tuple[Status, str]:
         """Takes up files that the user made, and stops where they would have to be replaced."""
-        stamp = _read(task.stamp)
+        stamp = read_stamp(task.stamp)
         if not stamp:
-            if not self.is_users(task):
+            if not is_users(task):
                 return Status.UNFINISHED, ""
             stamp = _write(task, self.start(task) | {"done": True})
-        outputs = list(dict.fromkeys([*task.outputs, *stamp["outputs"]]))
-        theirs = [path for path in outputs if self._is_theirs(path, stamp)]
+        for path in self._damaged(task, stamp) if _is_in_place(stamp, task.stamp) else ():
+            Path(path).replace(f"{path}.damaged")
+            log.info("Notice: %s is damaged, so it is made anew. It is kept as .damaged.", path)
+        outputs = task.outputs + (list(stamp["outputs"]) if _is_in_place(stamp, task.stamp) else [])
+        theirs = [path for path in dict.fromkeys(outputs) if self._is_theirs(path, stamp)]
         if change := self.change(task, stamp):
-            is_tried_out = task.is_quick and change in task.inputs and stamp["outputs"]
-            if theirs and not is_tried_out:
+            if theirs and not (task.is_tried_out and change in task.inputs and stamp["outputs"]):
                 raise _conflict(theirs[0], change)
             return Status.STALE if stamp["done"] else Status.UNFINISHED, change
         for path in sorted(set(theirs) - self._noticed):
@@ -116,36 +105,40 @@ class Stamps:
         self._refresh(task, stamp)
         return Status.CURRENT, ""
 
-    def _refresh(self, task: Task, stamp: dict[str, Any]) -> None:
+    def _refresh(self, task: Task, stamp: Stamp) -> None:
         """After a copy or a touch, note the new times, so that the next run hashes nothing."""
-        fresh = {
-            table: {
-                path: self._known[path] if old and self._known[path][2] == old[2] else old
-                for path, old in stamp[table].items()
-            }
-            for table in ("inputs", "outputs")
+        outputs = {
+            path: now if (now := self._known.get(path)) and old and now[2] == old[2] else old
+            for path, old in stamp["outputs"].items()
         }
-        if stamp | fresh != stamp:
-            _write(task, stamp | fresh)
+        if (fresh := self.start(task, stamp) | {"outputs": outputs, "done": True}) != stamp:
+            _write(task, fresh)
 
-    def start(self, task: Task) -> dict[str, Any]:
+    def start(self, task: Task, earlier: Stamp | None = None) -> Stamp:
         """The stamp of what the task is about to read."""
-        hints = _read(task.stamp).get("inputs", {})
-        inputs = {path: self.record(path, hints.get(path)) for path in task.inputs}
-        own = {"version": VERSION, "command": task.command, "settings": task.settings}
-        return own | {"inputs": inputs, "outputs": {}, "done": False}
+        hints = (earlier or read_stamp(task.stamp)).get("inputs", {})
+        return {
+            "version": VERSION,
+            "folder": task.folder,
+            "call": task.call,
+            "settings": task.settings,
+            "inputs": {path: self.record(path, hints.get(path)) for path in task.inputs},
+            "outputs": {},
+            "done": False,
+        }
 
-    def commit(self, task: Task, stamp: dict[str, Any], written: Iterable[Path]) -> None:
+    def commit(self, task: Task, stamp: Stamp, written: Iterable[Path]) -> None:
         """Stamp it running, rename its drafts into place, and stamp it done."""
-        old = _read(task.stamp)
+        old = read_stamp(task.stamp)
         outputs = {str(path): self.record(str(draft_of(path))) for path in sorted(written)}
-        replaced = {path: self.record(path) for path in self._ours(old)}
-        if task.is_quick and old and (change := self.change(task, old)):
+        if task.is_tried_out and old and (change := self.change(task, old)):
             for path, record in outputs.items():
                 before = old["outputs"].get(path)
                 if before and record and before[2] != record[2] and self._is_theirs(path, old):
                     _remove(str(draft_of(Path(path))) for path in outputs)
                     raise _conflict(path, change)
+        ours = [path for path in outputs if not self._is_theirs(path, old)]
+        replaced = {path: self.record(path) for path in (*ours, *self._ours(old, task.stamp))}
         running = _write(task, stamp | {"outputs": outputs, "replaced": replaced})
         for path in outputs:
             if self._is_theirs(path, running):
@@ -155,26 +148,38 @@ class Stamps:
         _remove(replaced.keys() - outputs.keys())
         _write(task, stamp | {"outputs": outputs, "done": True})
 
-    def _ours(self, stamp: Mapping[str, Any]) -> list[str]:
+    def _ours(self, stamp: Stamp, stamp_file: Path) -> list[str]:
         paths = {*stamp.get("outputs", ()), *stamp.get("replaced", ())}
+        paths = paths if _is_in_place(stamp, stamp_file) else set()
         return [path for path in paths if Path(path).exists() and not self._is_theirs(path, stamp)]
 
     def expire(self, task: Task) -> None:
         """Have it run again, unless the user made its outputs."""
-        if (stamp := _read(task.stamp)).get("outputs"):
+        if (stamp := read_stamp(task.stamp)).get("outputs"):
             _write(task, stamp | {"done": False})
 
     def retract(self, stamp_file: Path) -> None:
         """Remove what a task made, but nothing that the user has touched."""
-        _remove(self._ours(_read(stamp_file)))
+        _remove(self._ours(read_stamp(stamp_file), stamp_file))
         stamp_file.unlink(missing_ok=True)
 
     def prune(self, tasks: Iterable[Task]) -> None:
-        """Retract the pieces beyond those that the work is now cut into."""
+        """Retract the pieces beyond those that a step's work is now cut into."""
         planned = {task.stamp for task in tasks}
         for folder, kind in {(stamp.parent, stamp.name.split(".")[0]) for stamp in planned}:
             for stamp in set(folder.glob(f"{kind}.*.json")) - planned:
                 self.retract(stamp)
+
+
+def is_users(task: Task) -> bool:
+    """Whether its outputs were there before it ever ran."""
+    are_there = all(Path(path).exists() for path in task.outputs)
+    return are_there and not read_stamp(task.stamp).get("outputs")
+
+
+def _is_in_place(stamp: Stamp, stamp_file: Path) -> bool:
+    """The stamps of a folder that was copied name the original's files, which must be left be."""
+    return Path(stamp.get("folder", stamp_file.parent.parent)) == stamp_file.parent.parent
 
 
 def _conflict(path: str, change: str) -> AscError:
@@ -186,14 +191,14 @@ def _conflict(path: str, change: str) -> AscError:
 
 def fingerprint(stamp: Mapping[str, Any]) -> str:
     digests = {path: record and record[2] for path, record in stamp["inputs"].items()}
-    return value_digest([stamp["version"], stamp["command"], stamp["settings"], digests])
+    return value_digest([stamp["version"], stamp["call"], stamp["settings"], digests])
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_stamp(path: Path) -> Stamp:
     return read_json(path) if path.exists() else {}
 
 
-def _write(task: Task, stamp: dict[str, Any]) -> dict[str, Any]:
+def _write(task: Task, stamp: Stamp) -> Stamp:
     write_text(task.stamp, json.dumps(stamp), at_once=True)
     return stamp
 

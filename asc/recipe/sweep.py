@@ -4,25 +4,28 @@ import os
 import re
 import shutil
 import statistics
+from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from asc.base.errors import AscError
 from asc.base.files import read_json, read_text, value_digest, write_text
+from asc.base.layout import DOWNLOADS_FOLDER, FEATURES_FOLDER, SWEEPS_FOLDER, Layout
 from asc.base.ledger import Ledger
 from asc.base.settings import Settings
-from asc.features.specs import SPECS, family_of
+from asc.features.specs import settings_of
 from asc.kaldi.data_dir import make_tokens
 from asc.recipe import driver, jobs
+from asc.recipe.migration import upgrade_work_dir
 from asc.recipe.root import load_own_code
 from asc.recipe.work_dir import Options, WorkDir
 from asc.report import published
 from asc.report.table import Table, percent
-from asc.systems.catalog import Catalog
+from asc.systems.part import Part, default_systems, is_known, scoring_systems
 
-_COPIED = ("data", "feats", "exp")
-_NOT_COPIED = ("sweeps", "tasks", "log", ".checkpoints", "*.draft")
+_COPIED = (Layout().data, FEATURES_FOLDER, Layout().exp)
+_NOT_COPIED = (SWEEPS_FOLDER.name, "tasks", "log", ".checkpoints", "*.draft")
 _ORIGIN = ".copied_from"
 
 
@@ -34,14 +37,14 @@ def sweep(assignment: str, options: Options) -> str:
         raise AscError("a sweep is KEY=V1,V2, such as lsa.share=0.8,0.9. A list goes in brackets.")
     main = WorkDir.open(options)
     values = {word: main.settings.updated({key: word}, "sweep", typed=False)[key] for word in words}
-    folder, tokens = (
-        main.path / "exp/sweeps" / key,
-        make_tokens({word: word for word in words}, also="-"),
-    )
+    folder = main.path / SWEEPS_FOLDER / key
+    tokens = make_tokens({word: word for word in words}, also="-")
     systems = options.systems or ",".join(_touched_systems(main.settings, key))
     folder.mkdir(parents=True, exist_ok=True)
     results, base = {}, main.path
     with jobs.exclusive(main.path):
+        with chdir(main.path):
+            upgrade_work_dir(main)
         # Each starts from the one before, so the value that the main run has goes first.
         for word in sorted(words, key=lambda word: values[word] != main.settings[key]):
             copy = folder / tokens[word]
@@ -56,10 +59,12 @@ def sweep(assignment: str, options: Options) -> str:
                 packages=False,
             )
             driver.run(own, resume="the same command")
-            if not (copy / "exp/results.json").exists():
+            if not Layout.of(copy).results.exists():
                 raise AscError("a sweep needs a fold or an evaluation set to test on.")
-            results[word], base = read_json(copy / "exp/results.json"), copy
-    table = _table(key, {word: results[word] for word in words}, values, systems.split(","))
+            results[word], base = read_json(Layout.of(copy).results), copy
+    table = _table(
+        key, {word: results[word] for word in words}, values, systems.split(","), main.settings
+    )
     with Ledger(folder).guard(passes_over=True):
         table.write(folder)
         write_text(folder / "RESULTS.md", table.markdown())
@@ -68,25 +73,23 @@ def sweep(assignment: str, options: Options) -> str:
 
 def _touched_systems(settings: Settings, key: str) -> list[str]:
     """Of those that the run would cover, the ones that read this setting."""
-    catalog = Catalog.of(settings)
 
     def reads_it(system: str) -> bool:
-        features = catalog.features([system])
-        names = [
-            name for one in {*features, *map(family_of, features)} for name in SPECS[one].settings
-        ]
+        parts = Part.default(system, settings, skips_unknown=True).walk(training=True)
+        names = [name for part in parts for name in settings_of(part.features(training=True))]
         names += [
-            n for p in catalog.needed([system]) for n in (*p.settings, *p.use_settings, p.variants)
+            n for part in parts for when in (True, False) for n in part.declared(training=when)
         ]
-        return key in settings.values(filter(None, names))
+        return key in settings.values(names)
 
-    usual = list(settings.run.systems or catalog.default_systems)
-    return [*filter(reads_it, usual)] or [*filter(reads_it, catalog.systems)] or usual
+    usual = list(settings.run.systems or default_systems())
+    touched = [name for name in usual if not is_known(name) or reads_it(name)]
+    return touched or [*filter(reads_it, scoring_systems())] or usual
 
 
 def _copy_work(main: WorkDir, base: Path, copy: Path) -> None:
     """Outputs are replaced and never rewritten, so a hard link is as good as a copy."""
-    files = sorted(path for path in (main.path / "data").rglob("*") if path.is_file())
+    files = sorted(path for path in Layout.of(main.path).data.rglob("*") if path.is_file())
     edits = value_digest(
         [(str(path.relative_to(main.path)), path.stat().st_mtime_ns) for path in files]
     )
@@ -97,9 +100,11 @@ def _copy_work(main: WorkDir, base: Path, copy: Path) -> None:
             shutil.copytree(base / name, copy / name, ignore=ignored, copy_function=os.link)
         write_text(copy / _ORIGIN, edits)
     # Relative paths to a corpus inside the work directory must hold in the copy too.
-    (main.path / "download").mkdir(exist_ok=True)
+    (main.path / DOWNLOADS_FOLDER).mkdir(exist_ok=True)
     own = (
-        Path(path) for path in ("download", main.memory.corpus_dir, *main.memory.eval_dirs) if path
+        Path(path)
+        for path in (str(DOWNLOADS_FOLDER), main.memory.corpus_dir, *main.memory.eval_dirs)
+        if path
     )
     for top in {path.parts[0] for path in own if not path.is_absolute()}:
         if not (copy / top).exists():
@@ -107,8 +112,18 @@ def _copy_work(main: WorkDir, base: Path, copy: Path) -> None:
     replace(main, path=copy).save()
 
 
-def _table(key: str, results: dict[str, Any], values: dict[str, Any], systems: list[str]) -> Table:
+def _table(
+    key: str,
+    results: dict[str, Any],
+    values: dict[str, Any],
+    systems: list[str],
+    settings: Settings,
+) -> Table:
     first = next(iter(results.values()))
+    parts = [Part.default(name, settings, skips_unknown=True) for name in systems if is_known(name)]
+    shown = {*systems, *(one.name for part in parts if part.combines for one in part.inputs)}
+    # The sizes of units and concepts matter only to systems that read those.
+    has_facts = any(not one.system.gives_scores for part in parts for one in part.inputs)
     columns = {
         f"{system} on {name}" if name else system: [
             (result["evaluation"][name] if name else result["systems"])[system]
@@ -116,14 +131,10 @@ def _table(key: str, results: dict[str, Any], values: dict[str, Any], systems: l
         ]
         for name, own in {"": first["systems"], **first["evaluation"]}.items()
         for system in own
-        if system in systems or (system in ("stats", "cnn", "embed") and "fusion" in systems)
+        if system in shown
     }
     paper = published.SWEEPS.get((first["corpus"], key), {})
-    facts = (
-        ["units", "vocabulary", "rank"]
-        if (first["facts"] and {"asm_svm", "asm_dnn"} & set(systems))
-        else []
-    )
+    facts = list(first["facts"]) if has_facts else []
     rows = [
         [
             word,

@@ -8,16 +8,16 @@ from typing import Any
 
 from asc.base.errors import AscError
 from asc.base.files import read_json, write_json, write_text
+from asc.base.layout import MEMORY_FILE, Layout
 from asc.base.schema import PATH_SETTINGS
 from asc.base.settings import Settings, read_assignments, read_config
 from asc.base.text import without_folders
 from asc.corpora.catalog import find_corpus
 from asc.recipe.jobs import check_path_script
 from asc.recipe.root import recipe_root
-from asc.systems.catalog import Catalog, default_settings
+from asc.systems import default_settings
 
-MEMORY_FILE = "work.json"
-FORMAT = 1
+FORMAT = 2
 DOWNLOAD = "download"  # as an --eval-dir
 
 _OWN_FOLDERS = ("data", "data/all", "data/full", "data/fold[0-9]*", "feats", "exp")
@@ -37,7 +37,7 @@ class Options:
     eval_dir: list[str] = field(default_factory=list)
     work_dir: str | None = None
     stage: int | None = None
-    stop_stage: int = 10
+    stop_stage: int | None = None
     nj: int = 1
     cmd: str | None = None
     config: str | None = None
@@ -47,6 +47,7 @@ class Options:
     folds: str | None = None
     skip_bad: bool = False
     packages: bool = True  # a sweep does not, and so spares training on all the data
+    shows_idle_stages: bool = True
 
 
 @dataclass
@@ -84,12 +85,11 @@ class WorkDir:
             for name in options.eval_dir
         ] or memory.eval_dirs
         if options.config:
-            places = (Path(options.config), recipe_root() / options.config)
-            memory.config = str(_existing(next(filter(Path.exists, places), options.config)))
+            memory.config = str(find_config(options.config))
         if memory.config and Path(memory.config).exists():
-            memory.config_values = _with_absolute_paths(read_config(Path(memory.config)))
+            memory.config_values = read_config_with_paths(Path(memory.config))
         skip = ["corpus.skip_bad=true"] if options.skip_bad else []
-        memory.overrides |= _with_absolute_paths(read_assignments([*options.set, *skip]))
+        memory.overrides |= with_absolute_paths(read_assignments([*options.set, *skip]))
 
         settings = default_settings()
         if (own := recipe_root() / "egs" / memory.corpus / "settings.toml").exists():
@@ -99,9 +99,6 @@ class WorkDir:
         chosen = {"run.systems": options.systems, "run.folds": options.folds}
         given = {key: value for key, value in chosen.items() if value is not None}
         settings = settings.updated(given, "options", typed=False)
-        catalog = Catalog.of(settings)
-        for system in (*settings.run.systems, settings.model.system, settings.report.baseline):
-            catalog.system(system)
         return cls(path, memory, settings)
 
     def save(self) -> None:
@@ -147,7 +144,7 @@ def locate(options: Options, default_corpus: str) -> Path:
 def _recall(path: Path, options: Options) -> Memory:
     if (path / MEMORY_FILE).exists():
         stored = read_json(path / MEMORY_FILE)
-        if stored.get("format") != FORMAT:
+        if stored.get("format") not in range(1, FORMAT + 1):
             raise AscError(f"{path} was made by a newer version of asc. Upgrade to use it.")
         memory = Memory(**stored)
     else:
@@ -160,7 +157,9 @@ def _recall(path: Path, options: Options) -> Memory:
             raise AscError("--corpus-dir needs --corpus, such as --corpus folder.")
         new, old = _existing(options.corpus_dir), path / memory.corpus_dir
         # A corpus that has moved is still the same one, and so is one that never got through.
-        is_bound = memory.corpus_dir and old.exists() and (path / "data/all/utt2spk").exists()
+        is_bound = (
+            memory.corpus_dir and old.exists() and (Layout.of(path).corpus / "utt2spk").exists()
+        )
         if is_bound and not old.samefile(new):
             raise AscError(f"{path} holds work on {old}, not {new}. {elsewhere}")
         _check_apart(path, new, "corpus")
@@ -198,6 +197,15 @@ def _portable(path: Path, work_dir: Path) -> str:
     return str(path.relative_to(work_dir) if path.is_relative_to(work_dir) else path)
 
 
-def _with_absolute_paths(values: dict[str, Any]) -> dict[str, Any]:
+def find_config(name: str) -> Path:
+    """Such as conf/paper.toml, from the current folder or the recipe's."""
+    return _existing(next(filter(Path.exists, (Path(name), recipe_root() / name)), name))
+
+
+def read_config_with_paths(path: Path) -> dict[str, Any]:
+    return with_absolute_paths(read_config(path))
+
+
+def with_absolute_paths(values: dict[str, Any]) -> dict[str, Any]:
     named = (key for key in PATH_SETTINGS if values.get(key) and Path(str(values[key])).exists())
     return values | {key: str(_absolute(values[key])) for key in named}

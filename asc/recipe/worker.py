@@ -1,43 +1,47 @@
-"""A job: it takes tasks from a list until none is left, and runs them in its own process."""
+"""Running tasks: as a job that takes them from a list until none is left, or on the spot."""
 
 import json
 import os
-import shlex
+import pkgutil
 import shutil
 import socket
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from asc.base.claims import claim_each, live_only_as_long_as
 from asc.base.errors import describe
 from asc.base.files import checkpoint_folder, hold_writes, read_text, write_text
 from asc.base.progress import listener
-from asc.recipe.stamps import Stamps, Status, Task, fingerprint
+from asc.recipe.root import load_own_code
+from asc.recipe.stamps import Stamps, fingerprint
+from asc.recipe.task import Task
+from asc.systems import default_settings
 
-SETTINGS_FILE = "exp/settings.toml"
 
-
-def work(task_list: Path, dispatch: Callable[[list[str]], object]) -> int:
-    tasks = [Task(**json.loads(line)) for line in read_text(task_list).splitlines()]
+def work(task_list: Path) -> int:
+    """Each line of the list holds the arguments of `run_task`."""
+    orders = [json.loads(line) for line in read_text(task_list).splitlines()]
     live_only_as_long_as(task_list)
+    load_own_code()
     stamps = Stamps()
-    # The driver reads this for its progress bar, and for the cause of a failure.
+    # The run reads this for its progress bar, and for the cause of a failure.
     report = task_list.with_name(f"{task_list.name}.{socket.gethostname()}.{os.getpid()}.status")
 
     def tell(done: float, task: Task | None = None, error: str = "") -> None:
         state = {"done": done, "log": str(task.log) if task else "", "error": error}
         write_text(report, json.dumps(state), at_once=True)
 
-    for done, task in enumerate(claim_each(tasks, task_list.with_suffix(".claims"))):
+    for done, order in enumerate(claim_each(orders, task_list.with_suffix(".claims"))):
+        task = Task(**order["task"])
         tell(done, task)
         listener.set(lambda share, done=done, task=task: tell(done + share, task))  # type: ignore[misc]
         try:
-            if stamps.status(task)[0] is not Status.CURRENT:
-                _run(task, stamps, dispatch)
+            run_task(task, order["command"], order["compute"], stamps)
         except Exception as error:
             print(f"error: {describe(error) or repr(error)}", file=sys.stderr)
             tell(done, task, describe(error) or repr(error))
@@ -46,16 +50,20 @@ def work(task_list: Path, dispatch: Callable[[list[str]], object]) -> int:
     return 0
 
 
-def _run(task: Task, stamps: Stamps, dispatch: Callable[[list[str]], object]) -> None:
-    stamp, command = stamps.start(task), [*task.command, "--config", SETTINGS_FILE]
+def run_task(task: Task, command: str, compute: Mapping[str, Any], stamps: Stamps) -> None:
+    """`command` is its step's. Only `compute` comes unstamped, since it changes no result."""
+    defaults = default_settings()
+    values = {key: task.settings[key] for key in task.settings.keys() & defaults.values().keys()}
+    settings = defaults.updated({**compute, **values}, task.name)
+    stamp = stamps.start(task)
     checkpoints = Path(task.folder, ".checkpoints", task.name)
     checkpoint_folder.set(checkpoints / fingerprint(stamp))
     with _output_to(task.log):
-        print(f"# asc {shlex.join(command)}", flush=True)
+        print(f"# {command}", flush=True)
         began = time.monotonic()
         try:
             with hold_writes() as written:
-                dispatch(command)
+                pkgutil.resolve_name(task.action)(settings, **task.arguments)
         except Exception as error:
             message = describe(error)
             print(f"error: {message}" if message else traceback.format_exc(), file=sys.stderr)
@@ -76,8 +84,9 @@ def _output_to(path: Path) -> Iterator[None]:
             os.dup2(log.fileno(), descriptor)
     try:
         yield
-        sys.stdout.flush()
     finally:
+        with suppress(OSError):  # a full disk
+            sys.stdout.flush()
         for descriptor, original in saved.items():
             os.dup2(original, descriptor)
             os.close(original)

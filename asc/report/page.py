@@ -11,6 +11,7 @@ import numpy as np
 from natsort import natsorted
 
 from asc.base.files import read_text
+from asc.base.layout import FULL
 from asc.base.text import without_folders
 from asc.features.source import Source
 from asc.report import clip_views, pictures, published
@@ -27,9 +28,9 @@ def render_page(results: Results) -> str:
     sets = {"cross-validation": results.cross_validation, **results.evaluation}
     sets = {name: decisions for name, decisions in sets.items() if decisions}
     first = next(iter(sets.values()), {})
-    featured = (
-        "fusion" if "fusion" in first else max(first, key=lambda s: first[s].accuracy(), default="")
-    )
+    # The last calibrated system is the fusion, where there is one.
+    calibrated = [name for name in results.run["calibrated"] if name in first]
+    featured = "".join(calibrated[-1:]) or max(first, key=lambda s: first[s].accuracy(), default="")
     template = read_text(Path(__file__).with_name("page.html.jinja"))
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     page = environment.from_string(template).render(
@@ -84,7 +85,7 @@ def _curves(results: Results) -> Iterator[dict[str, Any]]:
     for part in results.run["parts"][split]:
         lines: dict[str, list[list[float]]] = {}
         for notes in results.training_notes(split, part):
-            for name in notes.keys() - {"log-likelihood a frame"} if part == "units" else notes:
+            for name in notes.keys() - {"log-likelihood a frame"} if "units" in notes else notes:
                 lines.setdefault(name, []).append(notes[name])
         for name, series in sorted(lines.items()):
             if (longest := max(map(len, series))) > 1:
@@ -117,7 +118,7 @@ def _mistakes(results: Results, decisions: Decisions) -> Iterator[Mapping[str, A
     wrong = np.flatnonzero(~decisions.correct & ~np.isnan(decisions.confidence))
     for row in wrong[np.argsort(-decisions.confidence[wrong], kind="stable")[:_MISTAKES]]:
         split, key = decisions.split[row], decisions.key[row]
-        scored = results.sets[split] if results.cross_validation else results.sets["full"]
+        scored = results.sets[split] if results.cross_validation else results.sets[FULL]
         source = Source.read(scored.folder)
         found = clip_views.spectrograms(scored.folder, [key], _spectrogram_names(results))
         is_played = results.run["settings"]["report.excerpts"] and source.is_audio
@@ -131,11 +132,10 @@ def _mistakes(results: Results, decisions: Decisions) -> Iterator[Mapping[str, A
 
 
 def _transcripts(results: Results) -> Iterator[Mapping[str, Any]]:
-    split = next((split for split, parts in results.run["parts"].items() if "units" in parts), None)
-    ctm = results.exp / f"{split}/units/test/ctm"
-    if split is None or not ctm.exists():
+    if not results.run["transcripts"]:
         return
-    scored, units = results.sets[split], clip_views.read_ctm(ctm)
+    split, ctm = next(iter(results.run["transcripts"].items()))
+    scored, units = results.sets[split], clip_views.read_ctm(Path(ctm))
     one_of_each = {scored.data["utt2label"].get(key, key): key for key in reversed(units)}
     keys: Sequence[str] = sorted(one_of_each.values())[:_TRANSCRIPTS]
     found = clip_views.spectrograms(scored.folder, list(keys), ("fbank",))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from asc.base.files import read_json, read_text
+from asc.base.layout import FULL, Layout
 from asc.kaldi.data_dir import DataDir
 from asc.kaldi.tables import read_table
 from asc.report.scored_set import ScoredSet, overlap
@@ -46,27 +47,24 @@ def _lines(path: Path) -> list[str]:
 
 @dataclass(frozen=True)
 class Results:
-    data: Path
-    exp: Path
+    layout: Layout
 
     @cached_property
     def run(self) -> dict[str, Any]:
         """What the driver says the report covers."""
-        return read_json(self.exp / "run.json")
+        return read_json(self.layout.coverage)
 
     @cached_property
     def classes(self) -> list[str]:
-        return read_text(self.data / "classes.txt").split()
+        return read_text(self.layout.classes).split()
 
     @cached_property
     def sets(self) -> dict[str, ScoredSet]:
-        return {
-            name: ScoredSet.read(self.data / name / "test", name) for name in self.run["splits"]
-        }
+        return {name: ScoredSet.read(self.layout.test(name), name) for name in self.run["splits"]}
 
     @cached_property
     def evaluation_sets(self) -> dict[str, ScoredSet]:
-        full = self.sets.get("full")
+        full = self.sets.get(FULL)
         return (
             {name: full.only(name) for name in sorted(set(full.data["utt2set"].values()))}
             if full
@@ -74,12 +72,12 @@ class Results:
         )
 
     def _decisions(self, split: str, scored: ScoredSet, system: str) -> Decisions:
-        folder = self.exp / split / system
+        folder = Path(self.run["splits"][split][system])
         return scored.decisions(read_table(folder / "hyp"), folder / "scores.ark", self.classes)
 
     @cached_property
     def cross_validation(self) -> dict[str, Decisions]:
-        folds = {name: systems for name, systems in self.run["splits"].items() if name != "full"}
+        folds = {name: systems for name, systems in self.run["splits"].items() if name != FULL}
         return {
             system: Decisions.pooled(parts)
             for system in self.run["systems"]
@@ -95,8 +93,7 @@ class Results:
         """Of the sets that have labels."""
         return {
             name: {
-                system: self._decisions("full", scored, system)
-                for system in self.run["splits"]["full"]
+                system: self._decisions(FULL, scored, system) for system in self.run["splits"][FULL]
             }
             for name, scored in self.evaluation_sets.items()
             if scored.keys
@@ -104,15 +101,14 @@ class Results:
 
     def training_notes(self, split: str, part: str) -> list[dict[str, list[float]]]:
         """The part's own, then those of each of its pieces."""
-        folder = self.exp / split / part
+        folder = Path(self.run["parts"][split][part])
         paths = [*folder.glob("training.json"), *sorted(folder.glob("pieces/*.json"))]
         return [read_json(path) for path in paths]
 
     def _facts(self) -> dict[str, dict[str, int]]:
         """The sizes that the second paper reports."""
         facts: dict[str, dict[str, int]] = {}
-        for split, systems in self.run["splits"].items():
-            parts = ("units", "lsa") if {"asm_svm", "asm_dnn"} & set(systems) else ()
+        for split, parts in self.run["parts"].items():
             for notes in (notes for part in parts for notes in self.training_notes(split, part)):
                 for name in notes.keys() & {"units", "vocabulary", "rank"}:
                     facts.setdefault(name, {})[split] = int(notes[name][0])
@@ -127,12 +123,15 @@ class Results:
         }
 
     def _cautions(self, split: str, scored: Sequence[ScoredSet]) -> dict[str, dict[str, int]]:
-        train = DataDir.read(self.data / split / "train", ("utt2spk", "utt2hash", "utt2label"))
+        train = DataDir.read(self.layout.train(split), ("utt2spk", "utt2hash", "utt2label"))
         known = set(train["utt2label"].values())
-        imported = self.training_notes(split, "gmm_hmm")[:1] or [{}]
+        notes = (
+            one for part in self.run["parts"][split] for one in self.training_notes(split, part)
+        )
+        imported = max((one.get("test clips", [0])[0] for one in notes), default=0)
         return {
             one.name: overlap(train, one.data)
-            | {"imported": int(imported[0].get("test clips", [0])[0])}
+            | {"imported": int(imported)}
             | {"skipped": one.skipped}
             | {"unseen": sum(label not in known for label in one.data["utt2label"].values())}
             for one in scored
@@ -143,16 +142,18 @@ class Results:
         cautions: dict[str, dict[str, int]] = {}
         for split, scored in self.sets.items():
             cautions |= self._cautions(
-                split, [*self.evaluation_sets.values()] if split == "full" else [scored]
+                split, [*self.evaluation_sets.values()] if split == FULL else [scored]
             )
-        corpus, evaluation = self.data / "all", self.data / "full/test"
+        corpus, evaluation = self.layout.corpus, self.layout.evaluation
         return {
-            **{key: self.run[key] for key in ("corpus", "command", "unlike_papers")},
+            **{
+                key: self.run[key] for key in ("corpus", "command", "unlike_papers", "own_settings")
+            },
             "baseline": self.run["settings"]["report.baseline"],
             "notes": _lines(corpus / "notes.txt")
-            + (_lines(evaluation / "notes.txt") if "full" in self.sets else []),
+            + (_lines(evaluation / "notes.txt") if FULL in self.sets else []),
             "damaged_files": len(_lines(corpus / "damaged.txt"))
-            + (len(_lines(evaluation / "damaged.txt")) if "full" in self.sets else 0),
+            + (len(_lines(evaluation / "damaged.txt")) if FULL in self.sets else 0),
             "systems": self._figures(self.cross_validation),
             "evaluation": {name: self._figures(own) for name, own in self.evaluation.items()},
             "unlabelled": [name for name in self.evaluation_sets if name not in self.evaluation],

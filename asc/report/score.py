@@ -31,9 +31,10 @@ def score(hyp: Path, data_dir: Path, baseline: Path | None, *, as_json: bool) ->
 def _decisions(scored: ScoredSet, hyp: Path) -> Decisions:
     """With probabilities, where a scores.ark lies beside a `hyp` and classes.txt is found."""
     scores = hyp.with_name("scores.ark")
-    places = (
-        folder / "classes.txt" for folder in (*scored.folder.absolute().parents[:2], hyp.parent)
-    )
+    own = hyp.with_name("classes.txt")
+    shared = (folder / own.name for folder in scored.folder.absolute().parents[:2])
+    # Beside a model, it lists that model's classes, and a work directory's scores hold all.
+    places = (*shared, own) if hyp.with_name("training.json").exists() else (own, *shared)
     classes = next(filter(Path.exists, places), None)
     if classes and hyp.name == "hyp" and scores.exists():
         return scored.decisions(scored.read_hyp(hyp), scores, read_text(classes).split())

@@ -10,6 +10,7 @@ import numpy as np
 from asc.base.errors import AscError
 from asc.base.files import read_users_text
 from asc.base.labels import class_of, label_key
+from asc.base.layout import Layout
 from asc.base.text import from_spreadsheet_cell
 from asc.corpora.kaldi_dir import read_labels
 from asc.kaldi.data_dir import DataDir, read_names
@@ -34,7 +35,7 @@ class ScoredSet:
         for table, rows in lost.tables.items():
             tables[table] = tables.get(table, {}) | rows
         names: dict[str, str] = {}
-        for owner in folder.absolute().parent.parent / "all", folder:
+        for owner in Layout.around(folder).corpus, folder:
             names |= read_names(owner / "class2name")
         return cls(name, folder, DataDir(tables), len(lost["utt2spk"]), names)
 

@@ -89,6 +89,9 @@ def notes_of(summary: Summary) -> list[str]:
         f"{name} has no labels. Its predictions are in exp/submissions."
         for name in summary["unlabelled"]
     ]
+    for name, own in summary.get("own_settings", {}).items():
+        changes = [f"{key} = {json.dumps(value)}" for key, value in own.items()]
+        notes += [f"{name} has {', '.join(changes)}."] if own else []
     if facts := summary["facts"]:
         sizes = (f"{name} {' '.join(map(str, values.values()))}" for name, values in facts.items())
         notes.append(f"Acoustic segment models, by split: {'; '.join(sizes)}.")

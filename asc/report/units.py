@@ -6,6 +6,7 @@ from pathlib import Path
 
 from asc.base.errors import AscError
 from asc.base.files import write_bytes
+from asc.base.layout import Layout
 from asc.base.ledger import Ledger
 from asc.features.source import Source
 from asc.kaldi.data_dir import DataDir
@@ -19,16 +20,16 @@ _LONGEST_EXAMPLE = 5.0
 
 class UnitViewer:
     def __init__(self, work_dir: Path, split: str) -> None:
-        self._work_dir, self._exp = work_dir.absolute(), work_dir / "exp" / split
+        self._work_dir = work_dir.absolute()
+        layout = Layout.of(self._work_dir)
+        self._exp = layout.exp / split
         transcripts = {role: self._exp / "units" / role / "ctm" for role in ("train", "test")}
         self._units = {
             role: clip_views.read_ctm(ctm) for role, ctm in transcripts.items() if ctm.exists()
         }
         if not self._units:
             raise AscError(f"{self._exp}/units has no transcripts. Run stage 6 first.")
-        self._sets = {
-            role: ScoredSet.read(self._work_dir / "data" / split / role) for role in self._units
-        }
+        self._sets = {role: ScoredSet.read(getattr(layout, role)(split)) for role in self._units}
 
     def pick(self, wrong: str | None, right: str | None, count: int) -> list[str]:
         """Test clips that one system got wrong and another right, one of each class first."""

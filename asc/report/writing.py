@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from asc.base.files import write_json, write_text
+from asc.base.layout import FULL
 from asc.base.text import spreadsheet_cell
 from asc.kaldi.tables import read_archive
 from asc.report.page import render_page
@@ -19,17 +20,18 @@ _WITH_PROBABILITIES = ("tau2020", "tau2022")  # those challenges ranked by log l
 
 
 def write_report(results: Results) -> None:
-    summary, exp = results.summary, results.exp
-    write_json(exp / "results.json", summary)
+    summary, layout = results.summary, results.layout
+    exp = layout.exp
+    write_json(layout.results, summary)
     tables = [*main_tables(summary), *detail_tables(summary)]
     for table in tables:
         table.write(exp / "tables")
     fence = "`" * max(3, 1 + max(map(len, re.findall("`*", summary["command"]))))
     head = f"# Results on {summary['corpus']}\n\n{fence}\n{summary['command']}\n{fence}\n"
-    write_text(exp / "RESULTS.md", "\n".join([head, *(table.markdown() for table in tables)]))
-    write_text(exp / "report.html", render_page(results))
+    write_text(layout.tables, "\n".join([head, *(table.markdown() for table in tables)]))
+    write_text(layout.page, render_page(results))
     for name, scored in results.evaluation_sets.items():
-        for system in results.run["splits"]["full"]:
+        for system in results.run["splits"][FULL]:
             _write_submission(exp / "submissions" / name / f"{system}.txt", results, scored, system)
 
 
@@ -41,7 +43,7 @@ def _write_submission(path: Path, results: Results, scored: ScoredSet, system: s
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     if is_wide:
         writer.writerow(["filename", "scene_label", *classes])
-    for key, scores in read_archive(results.exp / "full" / system / "scores.ark"):
+    for key, scores in read_archive(Path(results.run["splits"][FULL][system], "scores.ark")):
         if key in scored.data["utt2spk"]:
             name = scored.data.name(key)
             if corpus.startswith(("dcase", "tau")) and not name.endswith(".wav"):

@@ -3,18 +3,21 @@
 import numpy as np
 
 from asc.base.arrays import Floats, Ints, log_softmax
+from asc.base.progress import note
+from asc.scoring.decision import Decision
 
+_EXPONENTS = (-4, 6)  # of e: from nearly uniform to certain, for scores of unit spread
 _LEAST_SHARE = 0.25  # each class weighs at least this much of the largest
 
 
-def fit_sharpness(scores: Floats, labels: Ints) -> float:
-    """The inverse temperature that gives held-out (clips, classes) scores the least log loss."""
+def calibrate(scores: Floats, labels: Ints) -> Decision:
+    """With the temperature that gives held-out (clips, classes) scores the least log loss."""
     from scipy.optimize import minimize_scalar
 
     if not len(labels):
-        return 1.0
+        return Decision()
     # One imagined error, spread over all clips. Without it, a small set with no errors would
-    # drive the sharpness to infinity.
+    # drive the temperature to zero.
     doubt = 1 / (len(labels) + 2)
     # Otherwise a system that misses every clip of a rare class would still be sure of itself.
     sizes = np.bincount(labels)
@@ -26,4 +29,6 @@ def fit_sharpness(scores: Floats, labels: Ints) -> float:
         right = np.average(log_probs[np.arange(len(labels)), labels], weights=weights)
         return -float((1 - doubt) * right + doubt * log_probs.mean())
 
-    return float(np.exp(minimize_scalar(loss, bounds=(-4, 6), method="bounded").x) / typical)
+    best = minimize_scalar(loss, bounds=_EXPONENTS, method="bounded").x
+    note("temperature", typical / np.exp(best))
+    return Decision(float(np.exp(best) / typical))

@@ -1,7 +1,25 @@
-"""The catalog of parts, and the parts themselves. Users register their own through here."""
+"""The systems. Ours register as users' do, and the results list them in this order."""
 
 from asc.base.schema import setting
-from asc.systems.catalog import register_system
-from asc.systems.part import Training
+from asc.base.settings import Settings
+from asc.features.specs import register_feature
+from asc.systems.contract import Output, Training, register_system
 
-__all__ = ["Training", "register_system", "setting"]
+# isort: off
+from asc.systems import gaussian, dnn, dnn_hmm, vote  # noqa: F401
+from asc.systems import units, concepts, asm_dnn  # noqa: F401
+from asc.systems import cnn2018, linear, cnn, embed, fusion  # noqa: F401
+
+__all__ = [
+    "Output",
+    "Training",
+    "default_settings",
+    "register_feature",
+    "register_system",
+    "setting",
+]
+
+
+def default_settings() -> Settings:
+    """With the section of every system that is registered by now."""
+    return Settings.defaults()

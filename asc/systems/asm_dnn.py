@@ -4,28 +4,51 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import numpy as np
-import torch
 
 from asc.base.arrays import Array, Floats
-from asc.base.device import choose_device
+from asc.base.schema import setting
 from asc.base.settings import Settings
-from asc.nnet.network import ACTIVATIONS, Network, perceptron
-from asc.nnet.optimizers import Sgd
-from asc.nnet.training import Batch, Course, fit
-from asc.systems.part import Training
+from asc.nnet.network import Network
+from asc.systems.contract import Training, register_system
+from asc.systems.units import VARIANTS, chosen_clips
 
 
 @dataclass(frozen=True)
+class AsmDnnOptions:
+    """The network on LSA vectors."""
+
+    hidden: tuple[int, ...] = setting((512, 512, 512), "Sizes of the hidden layers.", 1, 16_384)
+    activation: Literal["relu", "sigmoid", "tanh"] = setting("relu", "Of the hidden layers.")
+    dropout: float = setting(0.2, "After each hidden layer.", 0, 0.99)
+    rate: float = setting(0.1, "First learning rate of SGD.", 1e-9)
+    decay: float = setting(0.95, "The rate is multiplied by this after each epoch.", 0, 1)
+    batch: int = setting(64, "Clips a batch.", 1)
+    epochs: int = setting(70, "Passes over the training clips.", 1)
+
+
+@register_system(
+    "asm_dnn", ["lsa"], AsmDnnOptions, uses=[VARIANTS], applies_with=[], is_network=True
+)
+@dataclass(frozen=True)
 class AsmDnn:
     scale: float
-    activation: int
     network: Network
 
     @classmethod
     def train(cls, data: Training) -> "AsmDnn":
-        options, device = data.settings.asm_dnn, choose_device(data.settings.compute)
+        import torch
+
+        from asc.base.device import choose_device
+        from asc.nnet.optimizers import Sgd
+        from asc.nnet.perceptron import perceptron
+        from asc.nnet.training import Batch, TrainingPlan, fit
+
+        data = chosen_clips(data)
+        options = data.settings.asm_dnn
+        device = choose_device(data.settings.compute)
         vectors = np.array(list(data.clips.each("lsa")))
         # One scale for all concepts, so that the strong ones stay stronger than the noise.
         scale = 1 / max(float(vectors.std()), 1e-12)
@@ -36,7 +59,7 @@ class AsmDnn:
             for chosen in np.array_split(rng.permutation(len(labels)), steps):
                 yield inputs[chosen], labels[chosen]
 
-        course = Course(
+        plan = TrainingPlan(
             [math.ceil(len(labels) / options.batch)] * options.epochs,
             batches,
             Sgd,
@@ -44,12 +67,9 @@ class AsmDnn:
         )
         sizes = [vectors.shape[1], *options.hidden, data.clips.classes]
         build = partial(perceptron, sizes, options.activation, options.dropout)
-        activation = list(ACTIVATIONS).index(options.activation)
-        return cls(scale, activation, fit(build, course, device, data.seed))
+        return cls(scale, fit(build, plan, device, data.seed))
 
     def apply(self, clip: Mapping[str, Array], settings: Settings) -> Floats:
-        return self.network.log_posteriors(
-            lambda: perceptron(self.network.sizes, list(ACTIVATIONS)[self.activation]),
-            torch.from_numpy(self.scale * clip["lsa"]),
-            choose_device(settings.compute),
-        )
+        from asc.base.device import choose_device
+
+        return self.network.outputs(self.scale * clip["lsa"], choose_device(settings.compute))[0]

@@ -3,59 +3,63 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-import torch
-from torch import nn
 
 from asc.base.arrays import Array, Floats, log_shares
-from asc.base.device import choose_device
+from asc.base.schema import setting
 from asc.base.settings import Settings
 from asc.corpora.folds import hold_out
 from asc.features.clips import Clips
-from asc.nnet.buffers import Buffers
 from asc.nnet.crops import covering_crops, fill_to, random_crops
 from asc.nnet.network import Network, Normaliser
-from asc.nnet.optimizers import AdamW
-from asc.nnet.training import Batch, Course, fit
-from asc.systems.part import Training
+from asc.systems.contract import Training, register_system
 
-
-class Baseline(nn.Sequential):
-    def __init__(self, bands: int, frames: int, classes: int) -> None:
-        """At 40 bands by 500 frames these are the challenge's sizes; pools shrink to fit less."""
-        layers: list[nn.Module] = []
-        for inputs, outputs, pool in (1, 32, (5, 5)), (32, 64, (4, 100)):
-            pool = (min(pool[0], bands), min(pool[1], frames))
-            bands, frames = bands // pool[0], frames // pool[1]
-            layers += [nn.Conv2d(inputs, outputs, 7, padding=3), nn.BatchNorm2d(outputs)]
-            # ReLU and the maximum commute, and there is less to rectify after the pool.
-            layers += [nn.MaxPool2d(pool), nn.ReLU(), nn.Dropout(0.3)]
-        layers += [nn.Flatten(), nn.Linear(64 * bands * frames, 100), nn.ReLU(), nn.Dropout(0.3)]
-        super().__init__(*layers, nn.Linear(100, classes))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    def forward(self, input: torch.Tensor) -> torch.Tensor:
-        """From (crops, frames, bands)."""
-        return super().forward(input.transpose(1, 2).contiguous()[:, None])  # type: ignore[no-untyped-call]
+_NORMALISING_SECONDS = 3000
 
 
 @dataclass(frozen=True)
+class Cnn2018Options:
+    """Stage 8: the baseline of the DCASE 2018 challenge."""
+
+    seconds: float = setting(10.0, "Length of its input, where the clips are that long.", 0.1, 60)
+    rate: float = setting(0.001, "Learning rate of Adam.", 1e-9)
+    batch: int = setting(16, "Inputs a batch.", 2)
+    epochs: int = setting(30, "Passes over the training clips.", 1)
+    validation: float = setting(0.3, "Share of the recordings that chooses the epoch.", 0, 0.9)
+    channel_variants: bool = setting(True, "Train on left and right too.")
+
+
+@register_system(
+    "cnn2018", ["fbank"], Cnn2018Options, applies_with=[], is_network=True, is_default=False
+)
+@dataclass(frozen=True)
 class Cnn2018:
     frames: int
-    classes: int
     normaliser: Normaliser
     network: Network
 
     @classmethod
     def train(cls, data: Training) -> "Cnn2018":
-        options, device = data.settings.cnn2018, choose_device(data.settings.compute)
-        held = _validation_part(data.clips, options.validation, data.rng())
-        clips, validation = data.clips[~held], data.clips[held & ~data.clips.is_variant]
-        sample = list(clips.spread(3000).each("fbank"))
-        wanted = round(options.seconds / data.front_end.frame_shift("fbank"))
+        import torch
+
+        from asc.base.device import choose_device
+        from asc.nnet.baseline import Baseline
+        from asc.nnet.buffers import Buffers
+        from asc.nnet.optimizers import AdamW
+        from asc.nnet.training import Batch, TrainingPlan, fit
+
+        options = data.settings.cnn2018
+        device = choose_device(data.settings.compute)
+        given = data.clips if options.channel_variants else data.clips.originals
+        held = _validation_part(given, options.validation, data.rng())
+        clips = given[~held]
+        validation = given[held].originals
+        sample = list(clips.spread(_NORMALISING_SECONDS).each("fbank"))
+        wanted = round(options.seconds / data.frame_shifts["fbank"])
         frames = max(1, min(wanted, int(np.median([len(matrix) for matrix in sample]))))
-        model = cls(frames, data.clips.classes, Normaliser.fit(np.concatenate(sample)), Network({}))
+        model = cls(frames, Normaliser.fit(np.concatenate(sample)), Network({}, ""))
         buffers = Buffers(clips, lambda clip: model._prepare(clips.read("fbank", clip)), device)
 
         def batches(steps: int, rng: np.random.Generator) -> Iterator[Batch]:
@@ -74,24 +78,24 @@ class Cnn2018:
             return float(np.mean(np.argmax(scores, axis=1) == validation.labels))
 
         crops = np.maximum(1, np.rint(clips.seconds / options.seconds)).sum()
-        course = Course(
+        plan = TrainingPlan(
             [math.ceil(crops / options.batch)] * options.epochs,
             batches,
             AdamW,
             lambda *_: options.rate,
             validate if len(validation) else None,
         )
-        return replace(model, network=fit(model._build, course, device, data.seed))
-
-    def _build(self) -> nn.Module:
-        return Baseline(len(self.normaliser.mean), self.frames, self.classes)
+        build = partial(Baseline, len(model.normaliser.mean), frames, given.classes)
+        return replace(model, network=fit(build, plan, device, data.seed))
 
     def _prepare(self, fbank: Floats) -> Floats:
         return fill_to(self.normaliser(fbank), self.frames)
 
     def apply(self, clip: Mapping[str, Array], settings: Settings) -> Floats:
+        from asc.base.device import choose_device
+
         crops = covering_crops(self._prepare(clip["fbank"]), self.frames)
-        scores = self.network.log_posteriors(self._build, crops, choose_device(settings.compute))
+        scores = self.network.log_posteriors(crops, choose_device(settings.compute))
         return log_shares(np.exp(scores, dtype=float).mean(axis=0))
 
 

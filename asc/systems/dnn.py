@@ -8,17 +8,22 @@ import numpy as np
 
 from asc.base.arrays import Array, Floats, Ints, log_shares
 from asc.base.files import write_lines
+from asc.base.schema import setting
 from asc.base.settings import Settings
 from asc.kaldi import nnet1
 from asc.nnet.frames import FrameNetwork
-from asc.systems.part import Training
+from asc.systems.contract import ALIGNMENTS, Training, register_system
+
+#: The settings that every frame network trains with.
+FRAME_SETTINGS = ("nnet", "features.delta_window")
 
 
 @dataclass(frozen=True)
 class FrameSystem:
     frames: FrameNetwork
 
-    def write_for_kaldi(self, folder: Path, classes: Sequence[str]) -> None:
+    def save(self, folder: Path, classes: Sequence[str]) -> None:
+        """A copy that Kaldi's nnet1 reads."""
         network = self.frames
         nnet1.write_sigmoid_network(folder / "final.nnet", network.network.affine_layers)
         nnet1.write_feature_transform(
@@ -30,6 +35,7 @@ class FrameSystem:
         write_lines(folder / "delta_opts", [f"--delta-window={network.delta_window}"])
 
 
+@register_system("dnn", ["fbank"], trains_with=FRAME_SETTINGS, is_network=True)
 @dataclass(frozen=True)
 class Dnn(FrameSystem):
     @classmethod
@@ -47,30 +53,65 @@ class Dnn(FrameSystem):
 
 
 @dataclass(frozen=True)
-class DnnGmm(FrameSystem):
+class DnnGmmOptions:
+    """Decoding of dnn_gmm and dnn_gmm_np."""
+
+    threshold: float = setting(0.5, "Posteriors above it become 1, the others 0.", 0, 1)
+
+
+@dataclass(frozen=True)
+class SubclassSystem(FrameSystem):
     first_subclasses: Ints  # of each scene
     priors: Floats
 
+    def scores(self, fbank: Floats, priors: Floats, settings: Settings) -> Floats:
+        posteriors = np.exp(self.frames.log_posteriors(fbank, settings.compute))
+        threshold = settings.dnn_gmm.threshold
+        return log_shares(frame_votes(posteriors, priors, self.first_subclasses, threshold))
+
+
+@register_system(
+    "dnn_gmm_np",
+    reads=["fbank"],
+    applies_with=["dnn_gmm"],
+    builds_on="dnn_gmm",
+    is_network=True,
+    is_quick=True,
+)
+@dataclass(frozen=True)
+class DnnGmmWithoutPriors(SubclassSystem):
+    """The network of dnn_gmm, decoded in another way."""
+
+    @classmethod
+    def train(cls, data: Training) -> "DnnGmmWithoutPriors":
+        return cls(data.base.frames, data.base.first_subclasses, data.base.priors)
+
+    def apply(self, clip: Mapping[str, Array], settings: Settings) -> Floats:
+        return self.scores(clip["fbank"], np.ones_like(self.priors), settings)
+
+
+@register_system(
+    "dnn_gmm",
+    reads=["fbank"],
+    settings=DnnGmmOptions,
+    trains_with=FRAME_SETTINGS,
+    trains_on=[ALIGNMENTS],
+    builds_on="gmm",
+    is_network=True,
+)
+@dataclass(frozen=True)
+class DnnGmm(SubclassSystem):
     @classmethod
     def train(cls, data: Training) -> "DnnGmm":
-        clips, offsets = data.clips, data.models["gmm"].hmms.gaussians.offsets
+        clips = data.clips
+        offsets = data.base.hmms.gaussians.offsets
         network = FrameNetwork.train(
-            clips,
-            lambda clip: clips.read("subclasses", clip),
-            offsets[-1],
-            data.settings,
-            data.seed,
+            clips, lambda clip: clips.read(ALIGNMENTS, clip), offsets[-1], data.settings, data.seed
         )
-        return cls(network, offsets[:-1], subclass_priors(clips.each("subclasses"), offsets[-1]))
+        return cls(network, offsets[:-1], subclass_priors(clips.each(ALIGNMENTS), offsets[-1]))
 
-    def apply(self, clip: Mapping[str, Array], settings: Settings) -> tuple[Floats, Floats]:
-        """Without the priors, and with them."""
-        posteriors = np.exp(self.frames.log_posteriors(clip["fbank"], settings.compute))
-        without, weighted = (
-            frame_votes(posteriors, priors, self.first_subclasses, settings.dnn_gmm.threshold)
-            for priors in (np.ones_like(self.priors), self.priors)
-        )
-        return log_shares(without), log_shares(weighted)
+    def apply(self, clip: Mapping[str, Array], settings: Settings) -> Floats:
+        return self.scores(clip["fbank"], self.priors, settings)
 
 
 def subclass_priors(alignments: Iterable[Ints], subclasses: int) -> Floats:

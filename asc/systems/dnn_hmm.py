@@ -9,10 +9,18 @@ from asc.base.arrays import Array, Floats
 from asc.base.settings import Settings
 from asc.hmm.topology import Graph
 from asc.nnet.frames import FrameNetwork
-from asc.systems.dnn import FrameSystem
-from asc.systems.part import Training
+from asc.systems.contract import ALIGNMENTS, Training, register_system
+from asc.systems.dnn import FRAME_SETTINGS, FrameSystem
 
 
+@register_system(
+    "dnn_hmm",
+    reads=["fbank"],
+    trains_with=FRAME_SETTINGS,
+    trains_on=[ALIGNMENTS],
+    builds_on="gmm_hmm",
+    is_network=True,
+)
 @dataclass(frozen=True)
 class DnnHmm(FrameSystem):
     graph: Graph
@@ -20,12 +28,13 @@ class DnnHmm(FrameSystem):
 
     @classmethod
     def train(cls, data: Training) -> "DnnHmm":
-        clips, graph = data.clips, data.models["gmm_hmm"].hmms.graph
+        clips = data.clips
+        graph = data.base.hmms.graph
         states = graph.offsets[-1]
         network = FrameNetwork.train(
-            clips, lambda clip: clips.read("states", clip), states, data.settings, data.seed
+            clips, lambda clip: clips.read(ALIGNMENTS, clip), states, data.settings, data.seed
         )
-        counts = sum(np.bincount(path, minlength=states) for path in clips.each("states"))
+        counts = sum(np.bincount(path, minlength=states) for path in clips.each(ALIGNMENTS))
         return cls(network, graph, np.asarray(counts, float))
 
     def apply(self, clip: Mapping[str, Array], settings: Settings) -> Floats:

@@ -3,30 +3,39 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 
 from asc.base.arrays import Array, Floats, Ints
 from asc.base.errors import AscError
 from asc.base.files import write_lines
+from asc.base.schema import setting
 from asc.base.settings import Settings
 from asc.features.deltas import add_deltas
 from asc.features.kaldi_options import read_model_options
 from asc.hmm.model import Hmm, HmmSet
 from asc.hmm.sequences import Sequences
-from asc.hmm.topology import Topology, ergodic
-from asc.hmm.training import BaumWelch
+from asc.hmm.topology import TOPOLOGIES, Topology, ergodic
 from asc.kaldi.lang import write_lang
 from asc.kaldi.model import read_model, write_model
-from asc.systems.part import Training
+from asc.systems.contract import Training, register_system
 
-_SAMPLED_SECONDS = 600
+if TYPE_CHECKING:
+    from asc.hmm.training import BaumWelch
+
+#: The settings that every Gaussian model trains with.
+EM_SETTINGS = ("em", "features.delta_window")
+
+_SAMPLED_SECONDS = 600  # enough for the variance of the training set
 
 
-def baum_welch(data: Training) -> tuple[BaumWelch, Floats]:
+def baum_welch(data: Training) -> tuple["BaumWelch", Floats]:
     """The trainer, whose variance floor follows the whole training set, and that set's mean."""
-    window, options = data.settings.features.delta_window, data.settings.em
+    from asc.hmm.training import BaumWelch
+
+    window = data.settings.features.delta_window
+    options = data.settings.em
     sample = data.clips.spread(_SAMPLED_SECONDS).each("mfcc")
     frames = np.concatenate([add_deltas(statics, window)[::4] for statics in sample])
     floor = np.maximum(options.variance_floor * frames.var(axis=0, dtype=float), 1e-6)
@@ -44,6 +53,8 @@ class HmmModel:
     norm_means: bool = False
     norm_vars: bool = False
 
+    FILES: ClassVar = ("final.mdl", "delta_opts", "cmvn_opts")
+
     def frames(self, statics: Floats) -> Floats:
         frames = add_deltas(statics, self.delta_window, self.delta_order)
         if frames.shape[1] != (dim := self.hmms.hmms[0].gaussians.means.shape[1]):
@@ -53,7 +64,7 @@ class HmmModel:
     def phone_names(self, classes: Sequence[str]) -> Sequence[str]:
         return classes
 
-    def write_for_kaldi(self, folder: Path, classes: Sequence[str]) -> None:
+    def save(self, folder: Path, classes: Sequence[str]) -> None:
         model = self.hmms.to_kaldi()
         write_model(folder / "final.mdl", model)
         write_lang(folder, model, self.phone_names(classes))
@@ -63,13 +74,15 @@ class HmmModel:
         write_lines(folder / "cmvn_opts", [norms.lower()])
 
     @classmethod
-    def read_from_kaldi(cls, folder: Path, phones: Sequence[int] | None = None) -> Self:
+    def load(cls, folder: Path, phones: Sequence[int] | None = None) -> Self:
         hmms = HmmSet.from_kaldi(read_model(folder / "final.mdl"), phones)
         return cls(hmms, **read_model_options(folder))
 
 
 @dataclass(frozen=True)
 class SceneHmms(HmmModel):
+    ALIGNMENT_FILE: ClassVar = "ali"
+
     @staticmethod
     def shape(settings: Settings, scenes: int) -> tuple[Topology, int, int]:
         """One scene's topology, its number of Gaussians, and the passes that train it."""
@@ -77,7 +90,8 @@ class SceneHmms(HmmModel):
 
     @classmethod
     def train_piece(cls, data: Training, scene: int) -> Self:
-        window, own = data.settings.features.delta_window, data.clips[data.clips.labels == scene]
+        window = data.settings.features.delta_window
+        own = data.clips[data.clips.labels == scene]
         topology, gaussians, passes = cls.shape(data.settings, data.clips.classes)
         trainer, centre = baum_welch(data)
         sequences = Sequences(lambda i: [add_deltas(own.read("mfcc", i), window)], len(own), centre)
@@ -94,6 +108,13 @@ class SceneHmms(HmmModel):
         states = self.hmms.hmms[scene].align(self.frames(statics))
         return (self.hmms.graph.offsets[scene] + states).astype(np.int32)
 
+    def stored_alignment(self, states: Ints) -> Ints:
+        """As Kaldi has it."""
+        return self.hmms.transition_ids(states)
+
+    def restored_alignment(self, stored: Ints) -> Ints:
+        return self.hmms.pdfs(stored).astype(np.min_scalar_type(len(self.hmms.gaussians.weights)))
+
     def apply(self, clip: Mapping[str, Array], settings: Settings) -> Floats:
         """Viterbi's log-likelihood a frame: that of a whole clip makes every decision certain."""
         likelihoods = self.hmms.gaussians.log_likelihoods(self.frames(clip["mfcc"]))
@@ -101,7 +122,18 @@ class SceneHmms(HmmModel):
 
 
 @dataclass(frozen=True)
+class GmmOptions:
+    """A mixture for each scene."""
+
+    gaussians: int = setting(16, "Gaussians a scene.", 1, 4096)
+    passes: int = setting(24, "Most passes of EM.", 1)
+
+
+@register_system("gmm", ["mfcc"], GmmOptions, uses=EM_SETTINGS, applies_with=[])
+@dataclass(frozen=True)
 class Gmm(SceneHmms):
+    ALIGNMENT_FILE: ClassVar = "subclass"
+
     @staticmethod
     def shape(settings: Settings, scenes: int) -> tuple[Topology, int, int]:
         return ergodic(1), settings.gmm.gaussians, settings.gmm.passes
@@ -111,10 +143,30 @@ class Gmm(SceneHmms):
         best = self.hmms.hmms[scene].gaussians.best_gaussians(self.frames(statics))
         return (self.hmms.gaussians.offsets[scene] + best).astype(np.int32)
 
+    def stored_alignment(self, subclasses: Ints) -> Ints:
+        return subclasses
 
+    def restored_alignment(self, stored: Ints) -> Ints:
+        return stored.astype(np.min_scalar_type(len(self.hmms.gaussians.weights)))
+
+
+@dataclass(frozen=True)
+class GmmHmmOptions:
+    """An HMM for each scene."""
+
+    states: int = setting(7, "States a scene.", 1, 100)
+    topology: Literal["ergodic", "loop_back", "left_to_right"] = setting(
+        "ergodic", "ergodic, loop_back or left_to_right: which states may follow which."
+    )
+    gaussians: int = setting(3000, "Gaussians of all scenes together.", 1, 1_000_000)
+    passes: int = setting(12, "Most passes of Baum-Welch.", 1)
+
+
+@register_system("gmm_hmm", ["mfcc"], GmmHmmOptions, uses=EM_SETTINGS, applies_with=[])
 @dataclass(frozen=True)
 class GmmHmm(SceneHmms):
     @staticmethod
     def shape(settings: Settings, scenes: int) -> tuple[Topology, int, int]:
         options = settings.gmm_hmm
-        return ergodic(options.states), options.gaussians // scenes, options.passes
+        topology = TOPOLOGIES[options.topology](options.states)
+        return topology, options.gaussians // scenes, options.passes

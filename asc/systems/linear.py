@@ -1,4 +1,4 @@
-"""stats and embed: a vector for each segment, into a shrinkage linear discriminant."""
+"""stats: a vector for each segment, into a shrinkage linear discriminant."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,9 +9,10 @@ from typing import Self
 import numpy as np
 
 from asc.base.arrays import Array, Floats
+from asc.base.schema import setting
 from asc.base.settings import Settings
 from asc.features.clips import Clips
-from asc.systems.part import Training
+from asc.systems.contract import Output, Training, register_system
 
 _BLOCK_ROWS = 2048
 _PROBED_RECORDINGS = 100
@@ -100,9 +101,10 @@ class Discriminant:
         unseen = _distance_if_unseen(distances, shares[probed], influence[probed])
         return cls(weights, biases + unseen / 2 * np.bincount(labels, np.square(shares)))
 
-    def apply(self, clip: Mapping[str, Array], settings: Settings) -> Floats:
+    def apply(self, clip: Mapping[str, Array], settings: Settings) -> Output:
         (segments,) = clip.values()
-        return segments.mean(axis=0) @ self.weights + self.biases
+        mean = segments.mean(axis=0)
+        return Output(mean @ self.weights + self.biases, embedding=mean)
 
 
 def _distance_if_unseen(distances: Floats, shares: Floats, influence: Floats) -> float:
@@ -117,16 +119,24 @@ def _distance_if_unseen(distances: Floats, shares: Floats, influence: Floats) ->
 
 
 @dataclass(frozen=True)
+class StatsOptions:
+    """Stage 8: statistics of each band, into a linear classifier."""
+
+    shrinkage: float = setting(0.05, "Of the covariance towards its diagonal.", 1e-3, 1)
+    copies: int = setting(10, "Copies, each trained without one part of the recordings.", 2, 20)
+
+
+@register_system(
+    "stats",
+    reads=["statistics"],
+    settings=StatsOptions,
+    applies_with=[],
+    trains_on=["degraded"],
+    copies="stats.copies",
+)
+@dataclass(frozen=True)
 class Stats(Discriminant):
     @classmethod
     def train(cls, data: Training) -> Self:
-        # The scale and the floor of somebody's features are unknown, so they have no such copies.
-        streams = ["statistics", *(["degraded"] if data.front_end.source.is_audio else [])]
+        streams = ["statistics", *(["degraded"] if data.source.is_audio else [])]
         return cls.fit(data.clips, streams, data.settings.stats.shrinkage)
-
-
-@dataclass(frozen=True)
-class Embed(Discriminant):
-    @classmethod
-    def train(cls, data: Training) -> Self:
-        return cls.fit(data.clips, ["embedding"], data.settings.embed.shrinkage)

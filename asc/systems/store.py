@@ -1,32 +1,102 @@
-"""A part's folder. HMMs are Kaldi models; all else is one file of arrays."""
+"""A model's folder: what it is, its classes, and its weights."""
 
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from asc.base.arrays import Array
 from asc.base.errors import AscError
-from asc.base.files import read_text, write_lines
+from asc.base.files import read_json, read_text, write_bytes, write_json, write_lines
 from asc.base.settings import Settings
 from asc.base.state import children, flatten, read_arrays, restore, write_arrays
-from asc.systems.catalog import Catalog
-from asc.systems.chain import Chain
+from asc.features.source import Source
+from asc.scoring.decision import Decision
+from asc.systems.chain import Chain, Link
 from asc.systems.committee import Committee, Copy
-from asc.systems.part import Part
+from asc.systems.format_1 import upgraded
+from asc.systems.part import Part, is_known
 
 CLASSES_FILE = "classes.txt"
-_ARRAYS_FILE = "model.safetensors"
-_KALDI_FILES = ("final.mdl", "delta_opts", "cmvn_opts")
+INFO_FILE = "part.json"
+ARRAYS_FILE = "model.safetensors"
 
 
-def is_kaldi_model(part: Part) -> bool:
-    return part.by_scene or part.name == "units"
+@dataclass(frozen=True)
+class ModelInfo:
+    """What a folder holds, what that reads, and what it was built on."""
+
+    folder: Path
+    part: Part
+    input_folders: tuple[Path, ...] = ()  # of `part.inputs`
+    base_folder: Path | None = None
+    data_dir: Path | None = None  # that it was trained on
+    source: Source | None = None
+    feature_settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        """Other folders are named from this one, so that they can all move together."""
+
+        def relative(path: Path | None) -> str | None:
+            return os.path.relpath(path, self.folder) if path else None
+
+        return {
+            "part": self.part.to_json(),
+            "input_folders": [*map(relative, self.input_folders)],
+            "base_folder": relative(self.base_folder),
+            "data_dir": relative(self.data_dir),
+            "source": self.source and asdict(self.source),
+            "feature_settings": dict(self.feature_settings),
+        }
+
+    @classmethod
+    def from_json(cls, folder: Path, stored: Mapping[str, Any]) -> "ModelInfo":
+        def path(relative: str) -> Path:
+            return Path(os.path.normpath(folder / relative))
+
+        return cls(
+            folder,
+            Part.from_json(stored["part"]),
+            tuple(map(path, stored["input_folders"])),
+            stored["base_folder"] and path(stored["base_folder"]),
+            stored["data_dir"] and path(stored["data_dir"]),
+            stored["source"] and Source(**stored["source"]),
+            stored["feature_settings"],
+        )
+
+    def write(self) -> None:
+        write_json(self.folder / INFO_FILE, self.to_json())
+
+    @classmethod
+    def read(cls, folder: Path, settings: Settings) -> "ModelInfo":
+        """A folder that doesn't say, as those of 0.1.0 don't, holds the system of its name."""
+        if (folder / INFO_FILE).exists():
+            try:
+                return cls.from_json(folder, read_json(folder / INFO_FILE))
+            except (KeyError, TypeError) as error:
+                raise AscError(f"{folder / INFO_FILE} is damaged.") from error
+        if not is_known(folder.name) or not (folder / CLASSES_FILE).exists():
+            advice = " For a model of Kaldi's, see `asc import-kaldi`."
+            raise AscError(
+                f"{folder} holds no trained model: it has no {INFO_FILE}."
+                + advice * (folder / "final.mdl").exists()
+            )
+        part = Part.default(folder.name, settings)
+        return cls(folder, part, tuple(folder.with_name(one.name) for one in part.inputs))
+
+    @property
+    def files(self) -> list[str]:
+        return [str(self.folder / name) for name in model_files(self.part)]
+
+
+def _has_own_format(part: Part) -> bool:
+    return hasattr(part.system.kind, "load") and not part.copies
 
 
 def model_files(part: Part) -> tuple[str, ...]:
     """What `load_model` reads, the weights first."""
-    return (*(_KALDI_FILES if is_kaldi_model(part) else [_ARRAYS_FILE]), CLASSES_FILE)
+    return (*(part.system.kind.FILES if _has_own_format(part) else [ARRAYS_FILE]), CLASSES_FILE)
 
 
 def piece_file(piece: int) -> str:
@@ -35,19 +105,32 @@ def piece_file(piece: int) -> str:
 
 def save_model(folder: Path, part: Part, model: Any, classes: Sequence[str]) -> None:
     write_lines(folder / CLASSES_FILE, classes)
-    if not is_kaldi_model(part):
-        write_arrays(folder / _ARRAYS_FILE, _arrays(model))
-    if hasattr(model, "write_for_kaldi"):
-        model.write_for_kaldi(folder, classes)
+    if not _has_own_format(part):
+        write_arrays(folder / ARRAYS_FILE, _arrays(model))
+    if hasattr(model, "save"):
+        model.save(folder, classes)
 
 
 def load_model(folder: Path, part: Part, settings: Settings) -> Any:
-    if is_kaldi_model(part):
-        return part.kind.read_from_kaldi(folder)
+    if _has_own_format(part):
+        return part.system.kind.load(folder)
     try:
-        return _restore(part, read_arrays(folder / _ARRAYS_FILE), settings)
+        return _restore(part, upgraded(read_arrays(folder / ARRAYS_FILE)), settings)
     except (KeyError, IndexError, TypeError) as error:
-        raise AscError(f"{folder} does not hold a model of {part.name}.") from error
+        raise AscError(f"{folder} does not hold a model of {part.system.name}.") from error
+
+
+def load_link(folder: Path, part: Part, settings: Settings) -> Link:
+    return Link.of(part, load_model(folder, part, settings), settings)
+
+
+def copy_model(link: Link, folder: Path, target: Path) -> None:
+    """Of a model that was loaded from `folder`. Arrays of an earlier format come out in today's."""
+    for name in model_files(link.part):
+        if name == ARRAYS_FILE:
+            write_arrays(target / name, _arrays(link.model))
+        else:
+            write_bytes(target / name, (folder / name).read_bytes())
 
 
 def load_classes(folder: Path) -> list[str]:
@@ -59,16 +142,16 @@ def save_piece(folder: Path, piece: int, model: Any) -> None:
 
 
 def load_piece(folder: Path, part: Part, piece: int, settings: Settings) -> Any:
-    arrays = read_arrays(folder / piece_file(piece))
-    if part.member is None:
-        return restore(part.kind, arrays)
-    model = _restore(part.member, children(arrays).get("model", {}), settings)
+    arrays = upgraded(read_arrays(folder / piece_file(piece)))
+    if not part.copies:
+        return restore(part.system.kind, arrays)
+    model = _restore_copy(part, children(arrays).get("model", {}), settings)
     return Copy(model, arrays["held_out"], arrays["scores"])
 
 
 def _arrays(model: Any) -> dict[str, Array]:
     if isinstance(model, Chain):
-        return flatten({part.name: _arrays(link) for part, link in model.links})
+        return flatten({link.part.name: _arrays(link.model) for link in model.links})
     if isinstance(model, Copy):
         return flatten(replace(model, model=_arrays(model.model)))
     if isinstance(model, Committee):
@@ -77,15 +160,23 @@ def _arrays(model: Any) -> dict[str, Array]:
 
 
 def _restore(part: Part, arrays: Mapping[str, Array], settings: Settings) -> Any:
-    """Type hints cannot say what a chain or a committee holds; the catalog does."""
+    """Type hints cannot say what a chain or a committee holds; the part does."""
+    if not part.copies:
+        return restore(part.system.kind, arrays)
     groups = children(arrays)
-    if part.is_chain:
-        links = Catalog.of(settings).needed([part.name], training=False)
-        return Chain(part.name, [(p, _restore(p, groups.get(p.name, {}), settings)) for p in links])
-    if part.member is None:
-        return restore(part.kind, arrays)
     states = children(groups["copies"])
-    copies = [_restore(part.member, states[str(index)], settings) for index in range(len(states))]
-    return Committee(
-        copies, float(arrays["sharpness"]), arrays["held_out"], arrays["held_out_scores"]
-    )
+    copies = [_restore_copy(part, states[str(index)], settings) for index in range(len(states))]
+    decision = restore(Decision, groups["decision"])
+    return Committee(copies, decision, arrays["held_out"], arrays["held_out_scores"])
+
+
+def _restore_copy(part: Part, arrays: Mapping[str, Array], settings: Settings) -> Any:
+    if not part.member:
+        return restore(part.system.kind, arrays)
+    groups = children(arrays)
+
+    def link(one: Part) -> Link:
+        own = groups.get(one.name) or groups.get(one.system.builds_on, {})  # see `format_1`
+        return Link.of(one, _restore(one, own, settings), settings)
+
+    return Chain([*map(link, part.member.walk(training=False))])

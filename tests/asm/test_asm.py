@@ -6,7 +6,7 @@ from asc.asm.lsa import ConceptSpace, rank_for_share
 from asc.asm.svm import Svm
 from asc.asm.units import frame_units, learn_units, runs_of, transcribe
 from asc.base.progress import collect_notes
-from asc.base.schema import Asm, AsmSvm, Lsa
+from asc.base.schema import Asm
 from asc.hmm.training import BaumWelch
 
 
@@ -52,7 +52,7 @@ COUNTS = np.array([[2, 1, 0, 0, 1, 1], [2, 0, 0, 1, 0, 0], [0, 0, 1, 0, 0, 0]])
 )
 @pytest.mark.parametrize("share", [0.5, 0.8, 1.0])
 def test_equations_1_to_4_on_a_worked_example(kind, idf, share):
-    space = ConceptSpace.fit(TRANSCRIPTS, Lsa(kind, share, unit_length=False))
+    space = ConceptSpace.fit(TRANSCRIPTS, kind, share, unit_length=False)
     np.testing.assert_allclose(space.idf, idf)
     weights = COUNTS / [[5], [3], [1]] * idf
     _, values, directions = np.linalg.svd(weights)
@@ -70,7 +70,7 @@ def test_rank_and_unseen_terms():
         2,
         4,
     ]
-    space = ConceptSpace.fit(TRANSCRIPTS * 3, Lsa(share=1.0))
+    space = ConceptSpace.fit(TRANSCRIPTS * 3, "transcripts", 1.0, unit_length=True)
     np.testing.assert_allclose(space(np.array([2, 7])), space(np.array([2])))
     assert not space(np.array([9])).any()
 
@@ -81,7 +81,7 @@ def test_the_stored_machine_decides_as_libsvm_does(classes, kernel):
     rng = np.random.default_rng(0)
     labels = rng.integers(classes, size=500)
     vectors = rng.normal(size=(classes, 4))[labels] + rng.normal(size=(500, 4))
-    ours = Svm.fit(vectors[:200], labels[:200], AsmSvm(kernel, 2.0))
+    ours = Svm.fit(vectors[:200], labels[:200], kernel, 2.0)
     theirs = SVC(C=2, kernel=kernel, gamma=ours.gamma or 1, break_ties=True).fit(
         vectors[:200], labels[:200]
     )

@@ -15,8 +15,8 @@ from asc.base.errors import AscError
 from asc.base.settings import Settings
 from asc.corpora import download, splits
 from asc.corpora.catalog import CORPORA
-from asc.recipe.corpus_plan import plan_stage_0
-from asc.recipe.stamps import Stamps
+from asc.recipe.lines import Line
+from asc.recipe.planner import Planner
 from asc.recipe.work_dir import Options, WorkDir
 
 
@@ -210,7 +210,10 @@ def test_a_published_evaluation_set_is_fetched_on_request(tmp_path, host, monkey
     monkeypatch.chdir(tmp_path)
     corpus = str(write_dcase(tmp_path / "in", "dcase2016"))
     work = WorkDir.open(Options("dcase2016", corpus, ["download"], "."))
-    assert "assemble_eval" in [task.name for task in plan_stage_0(work, Stamps())]
+    (step,) = Planner(work.settings, work, bool).steps(
+        Line.parse(["prepare", "data"], work.settings)
+    )
+    assert "assemble_eval" in [task.name for tasks in step.rounds() for task in tasks]
     assert "download/c/audio/1.wav" in (tmp_path / "data/listing/eval.json").read_text()
 
 

@@ -2,16 +2,10 @@
 
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 from support import need, shell, sound, write_audio
-
-
-@pytest.fixture(autouse=True)
-def _asc_on_the_path(monkeypatch):
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
 
 
 @pytest.fixture

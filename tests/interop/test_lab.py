@@ -244,7 +244,7 @@ def test_a_lab_s_launchers_work_unchanged(recipe, launcher):
     environment = os.environ | {"PATH": f"{recipe}/tools:{os.environ['PATH']}"}
     asc(*RUN, "--systems", "stats", "--cmd", launcher, "--nj", 3, cwd=recipe, env=environment)
     assert (
-        "Ended (code 0)" in (log := (recipe / "exp/asc/exp/log/features.1.log").read_text())
+        "Ended (code 0)" in (log := (recipe / "exp/asc/exp/log/extract.1.log").read_text())
         or "with status 0" in log
     )
     theirs = contents(recipe / "exp/asc", "exp/*/stats/scores.ark")

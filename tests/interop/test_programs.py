@@ -10,7 +10,7 @@ from asc.kaldi.model import read_model
 from asc.kaldi.specifiers import read_specified, write_specified
 from asc.kaldi.tables import read_table
 from asc.systems import store
-from asc.systems.catalog import Catalog
+from asc.systems.part import Part
 
 pytestmark = pytest.mark.usefixtures("kaldi")
 
@@ -30,7 +30,7 @@ def assert_close(ours, theirs, tolerance):
 
 
 def load(tiny, name):
-    return store.load_model(tiny / "exp/fold1" / name, Catalog.of(SETTINGS).parts[name], SETTINGS)
+    return store.load_model(tiny / "exp/fold1" / name, Part.default(name, SETTINGS), SETTINGS)
 
 
 @pytest.mark.parametrize("kind", ["mfcc", "fbank"])

@@ -46,9 +46,10 @@ def test_networks_alone_go_to_the_gpu_queue(work, tmp_path):
     )
     asc("run", "--work-dir", work, "--stage", 3, "--stop-stage", 4, "--nj", 1, cwd=recipe)
     calls = [line.split(" JOB=")[0] for line in (tmp_path / "calls").read_text().splitlines()]
-    assert calls == ["--mem 3G", "--gpu 1 --mem 2G"]
+    assert calls == ["--mem 3G"] * 2 + ["--gpu 1 --mem 2G"] * 3
 
 
+@pytest.mark.slow
 def test_slurm_with_four_jobs_gives_the_local_bytes(tiny, tmp_path, slurm):
     work = tmp_path / "a $b"
     asc("run", "--config", TINY, "--work-dir", work, "--cmd", "slurm", "--nj", 4, "--folds", 1)
@@ -69,7 +70,7 @@ def test_kaldi_s_slurm_pl_with_the_lab_s_own_config(tiny, work, tmp_path, slurm,
     )
     options = ["--work-dir", work, "--stage", 5, "--systems", "gmm"]
     asc("run", *options, "--cmd", scripts / "utils/slurm.pl", cwd=tmp_path)
-    assert "--comment=lab" in (work / "exp/q/apply_gaussian.sh").read_text()
+    assert "--comment=lab" in (work / "exp/q/decode.sh").read_text()
     assert contents(work, SCORES) == contents(tiny, SCORES)
 
 
@@ -86,7 +87,7 @@ def test_a_fault_stops_the_run_and_leaves_no_job(work, slurm, fault, message):
     with subprocess.Popen(
         [*ASC, "run", *SLOW, "--cmd", "slurm"], cwd=work, stderr=subprocess.PIPE, text=True
     ) as driver:
-        status = wait_for(lambda: next(work.glob("exp/tasks/train_gaussian.*.status"), None))
+        status = wait_for(lambda: next(work.glob("exp/tasks/train.*.status"), None))
         if fault == "ctrl-c":
             driver.send_signal(signal.SIGINT)
         else:
@@ -95,5 +96,5 @@ def test_a_fault_stops_the_run_and_leaves_no_job(work, slurm, fault, message):
             shell(commands.get(fault, f"scontrol update JobId={job} EndTime=now+2"))
         said = driver.communicate()[1]
     assert message in said
-    assert fault == "ctrl-c" or "exp/log/train_gaussian.1.log" in said
+    assert fault == "ctrl-c" or "exp/log/train.1.log" in said
     assert wait_for(lambda: not running(), 30)

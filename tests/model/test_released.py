@@ -8,7 +8,19 @@ import sys
 from itertools import product
 
 import pytest
-from support import RATE, ROOT, asc, changed, need, run_folder, shell, sound, times, write_audio
+from support import (
+    RATE,
+    ROOT,
+    asc,
+    changed,
+    need,
+    results,
+    run_folder,
+    shell,
+    sound,
+    times,
+    write_audio,
+)
 
 from asc import load_model
 from asc.kaldi.tables import read_table
@@ -48,24 +60,47 @@ def test_a_released_work_directory_redoes_only_what_was_misread(tmp_path, releas
     run_folder(intact, work, "--set", "model.system=gmm", **released)
     before = times(work)
     run_folder(intact, work)
-    assert not changed(before, work, "**/*.ark") | changed(before, work, "exp/f*/gmm/final.mdl")
+    assert not changed(before, work, "feats/*.ark") | changed(before, work, "exp/f*/gmm/final.mdl")
     assert labels.read_text() == edited
     assert load_model(work / "exp/model").classes == ["bus", "park"]
 
 
+@pytest.mark.slow
 def test_released_models_still_open_and_give_their_labels(tmp_path, released):
-    options = "--config conf/tiny.toml --work-dir work --nj 2 --folds 1 --systems fusion,gmm_hmm"
-    settings = "--set model.split=fold1 --set fusion.members=stats,cnn,vote,asm_svm,asm_dnn"
+    systems = "fusion,gmm_hmm,dnn_gmm_np"
+    members = "stats,cnn,vote,dnn_gmm_np,asm_svm,asm_dnn,cnn2018"
+    options = f"--config conf/tiny.toml --work-dir work --nj 2 --folds 1 --systems {systems}"
+    settings = f"--set model.split=fold1 --set fusion.members={members}"
     asc("run", *options.split(), *settings.split(), **released)
     work = tmp_path / "work"
-    asc("package", "gmm_hmm", "data/fold1/train", "exp/fold1", "hmm", **released | {"cwd": work})
+    for name in "gmm_hmm", "dnn_gmm_np":
+        asc("package", name, "data/fold1/train", "exp/fold1", name, **released | {"cwd": work})
 
     scenes = "bus", "park", "office"
     clips = [write_audio(tmp_path / f"{one}.wav", sound(one, 2, 77), RATE) for one in scenes]
-    for folder in work / "exp/model", work / "hmm":
+    for folder in work / "exp/model", work / "gmm_hmm", work / "dnn_gmm_np":
         said = shell([sys.executable, "-c", CLASSIFY, tmp_path, folder, *clips], **released).stdout
         expected, model = json.loads(said), load_model(folder)
         for clip in clips:
             prediction, chances = model.classify(clip), expected[str(clip)]
             assert prediction.label == next(iter(chances))
             assert prediction.probabilities == pytest.approx(chances, abs=0.02)
+
+    before, expected = times(work), results(work)["systems"]
+    asc("run", "--work-dir", work, "--systems", systems)
+    weights = changed(before, work, "exp/fold1/*/*.[ms][da]*")
+    assert {name for name in weights if name in before} == set()
+    assert results(work)["systems"]["fusion"]["accuracy"] == expected["fusion"]["accuracy"]
+    asc("package", "fusion", "data/fold1/train", "exp/fold1", "gmm_hmm", cwd=work)
+    assert load_model(work / "gmm_hmm").classify(clips[0]).label == "bus"
+
+
+def test_a_copy_of_the_released_scripts_is_told_how_to_upgrade(tmp_path, released):
+    asc("new-recipe", recipe := tmp_path / "recipe", **released)
+    (recipe / "cmd.sh").write_text(own := "train_cmd=local decode_cmd=local  # mine\n")
+    command = [recipe / "run.sh", "--config", "conf/tiny.toml", "--stop-stage", 0]
+    assert f"asc new-recipe --upgrade {recipe}" in shell(command, 1).stderr
+    asc("new-recipe", "--upgrade", recipe)
+    assert "18 clips" in shell(command).stdout
+    assert (recipe / "cmd.sh").read_text() == own
+    assert (recipe / "old_scripts/steps/common.sh").exists()

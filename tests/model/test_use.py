@@ -24,7 +24,7 @@ from support import (
 from asc import AscError, load_model
 from asc.kaldi.data_dir import DataDir
 from asc.kaldi.tables import read_table
-from asc.model.packaging import copy_model
+from asc.model.packaging import copy_package
 from asc.model.smoothing import make_timeline, reject_doubtful
 from asc.model.windows import sliding_windows
 
@@ -81,7 +81,7 @@ def test_other_forms_of_a_clip_get_the_same_scores(tiny, tmp_path):
 def test_damaged_and_newer_models_are_named(model, tmp_path):
     for name, edit, message in [
         ("gmm/final.mdl", lambda b: b[:-9], "final.mdl is missing or has changed"),
-        ("model.json", lambda b: b.replace(b'"format": 1', b'"format": 2'), "newer"),
+        ("model.json", lambda b: b.replace(b'"format": 2', b'"format": 3'), "newer"),
         ("model.json", lambda b: b.replace(b'"bus"', b'"bat"'), "damaged"),
         ("model.json", lambda b: b[:50], "damaged"),
         ("model.json", lambda b: b"[]", "damaged"),
@@ -95,12 +95,12 @@ def test_damaged_and_newer_models_are_named(model, tmp_path):
 def test_only_an_unchanged_model_is_replaced(model, tmp_path):
     target = tmp_path / "m"
     for _ in range(2):
-        copy_model(model, target)
+        copy_package(model, target)
     for name in "README.md", "model.json", "gmm/final.mdl":
         (target / name).write_bytes(b'{"by": "another tool"}')
         before = contents(target, "**/*")
         with pytest.raises(AscError, match=f"{name} exists and is not as asc wrote it"):
-            copy_model(model, target)
+            copy_package(model, target)
         assert contents(target, "**/*") == before
         shutil.copy(model / name, target / name)
     (target / "README.md").write_text((model / "README.md").read_text().replace("bus", "a bus"))

@@ -1,5 +1,4 @@
 import gc
-import pickle
 from dataclasses import replace
 from functools import partial
 
@@ -14,11 +13,12 @@ from asc.base.schema import Compute, Nnet
 from asc.base.settings import Settings, read_config
 from asc.features.clips import Clips
 from asc.nnet import buffers, frames, training
-from asc.nnet.network import Network, perceptron, tanh_to_sigmoid
+from asc.nnet.network import Network
 from asc.nnet.onednn import Linear
 from asc.nnet.optimizers import AdamW, Muon, Sgd
+from asc.nnet.perceptron import perceptron, tanh_to_sigmoid
 from asc.nnet.resnet import ResNet
-from asc.nnet.training import Course, fit, one_cycle
+from asc.nnet.training import TrainingPlan, fit, one_cycle
 
 CPU = choose_device(Compute("cpu"))
 
@@ -30,11 +30,11 @@ def crops(steps, rng, place="cpu"):
         yield torch.tensor(inputs, dtype=torch.float32, device=place), torch.tensor(labels)
 
 
-COURSE = Course([3] * 4, crops, partial(Muon, dtype=torch.float32), one_cycle(0.01))
+PLAN = TrainingPlan([3] * 4, crops, partial(Muon, dtype=torch.float32), one_cycle(0.01))
 
 
 def test_training_resumes_from_a_checkpoint_to_the_same_bits(tmp_path, monkeypatch):
-    whole, epochs = fit(partial(ResNet, 8, 2), COURSE, CPU, 1), []
+    whole, epochs = fit(partial(ResNet, 8, 2), PLAN, CPU, 1), []
 
     def failing(steps, rng):
         epochs.append(steps)
@@ -45,8 +45,8 @@ def test_training_resumes_from_a_checkpoint_to_the_same_bits(tmp_path, monkeypat
     monkeypatch.setattr(training, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     token = checkpoint_folder.set(tmp_path)
     with pytest.raises(KeyboardInterrupt):
-        fit(partial(ResNet, 8, 2), replace(COURSE, batches=failing), CPU, 1)
-    resumed = fit(partial(ResNet, 8, 2), replace(COURSE, batches=failing), CPU, 1)
+        fit(partial(ResNet, 8, 2), replace(PLAN, batches=failing), CPU, 1)
+    resumed = fit(partial(ResNet, 8, 2), replace(PLAN, batches=failing), CPU, 1)
     checkpoint_folder.reset(token)
     assert len(epochs) == 5  # two, the one that failed, and the last two
     assert all(
@@ -64,14 +64,19 @@ def test_training_keeps_no_tensor_from_each_step():
                 alive.append(sum(type(one) is torch.Tensor for one in gc.get_objects()))
             yield torch.ones(4, 3), torch.zeros(4, dtype=torch.int64)
 
-    fit(partial(perceptron, [3, 2], "tanh"), Course([30], counting, Sgd, one_cycle(0.1)), CPU, 1)
+    fit(
+        partial(perceptron, [3, 2], "tanh"),
+        TrainingPlan([30], counting, Sgd, one_cycle(0.1)),
+        CPU,
+        1,
+    )
     assert alive[0] == alive[1]
 
 
 def test_the_best_epoch_is_kept():
     seen, marks = [], iter([0.1, 0.9, 0.5, 0.2])
-    course = replace(COURSE, validate=lambda network: seen.append(network) or next(marks))
-    kept = fit(partial(ResNet, 8, 2), course, CPU, 1).weights["head.2.weight"]
+    plan = replace(PLAN, validate=lambda network: seen.append(network) or next(marks))
+    kept = fit(partial(ResNet, 8, 2), plan, CPU, 1).weights["head.2.weight"]
     assert [np.array_equal(kept, one.weights["head.2.weight"]) for one in seen] == [0, 1, 0, 0]
 
 
@@ -98,7 +103,7 @@ def test_update_rules_equal_torch_s(ours, theirs):
 def test_a_tanh_network_becomes_the_same_function_with_sigmoids():
     module, inputs = perceptron([5, 4, 4, 3], "tanh"), torch.randn(6, 5)
     converted, exact = tanh_to_sigmoid(Network.of(module)), replace(CPU, dtype=torch.float32)
-    ours = converted.log_posteriors(partial(perceptron, converted.sizes, "sigmoid"), inputs, exact)
+    ours = converted.log_posteriors(inputs, exact)
     np.testing.assert_allclose(ours, module(inputs).log_softmax(1).detach(), atol=1e-5)
 
 
@@ -151,35 +156,24 @@ def test_our_linear_layer_has_the_gradients_of_torch_s():
     )
 
 
-@pytest.mark.parametrize(
-    ("build", "shapes"),
-    [
-        (partial(ResNet, 9, 3), [(1, 16, 9), (5, 16, 9), (1, 16, 9)]),
-        (partial(perceptron, [7, 5, 3], "relu"), [(7,), (1, 7), (700, 7)]),
-    ],
-)
-def test_packed_weights_score_as_the_plain_module_does_and_survive_pickling(build, shapes):
-    torch.manual_seed(0)
-    module, exact = build().eval(), replace(CPU, dtype=torch.float32)
-    for values in module.state_dict().values():
-        values += torch.rand(values.shape) / 20 if values.is_floating_point() else 0
-    network = Network.of(module)
-    for inputs in map(torch.randn, shapes):
-        expected = module(inputs)
-        for one in network, pickle.loads(pickle.dumps(network)):
-            np.testing.assert_allclose(
-                one.log_posteriors(build, inputs, exact),
-                expected.log_softmax(-1).detach(),
-                atol=1e-3,
-                rtol=1e-4,
-            )
+@pytest.mark.parametrize("optimizer", [Sgd, AdamW, partial(Muon, dtype=torch.float32)])
+def test_a_frozen_layer_stays_as_it_is_while_the_others_learn(optimizer):
+    def build():
+        module = ResNet(8, 2)
+        module.body[0].requires_grad_(False)
+        return module
+
+    first = Network.of(torch.manual_seed(1) and build()).weights
+    state = torch.get_rng_state()
+    last = fit(build, replace(PLAN, optimizer=optimizer), CPU, 1).weights
+    assert np.array_equal(first["body.0.0.weight"], last["body.0.0.weight"])
+    assert not np.array_equal(first["top.0.weight"], last["top.0.weight"])
+    assert torch.equal(state, torch.get_rng_state())
 
 
 def test_a_network_trained_on_a_gpu_scores_alike_on_a_cpu():
     need("gpu", torch.cuda.is_available())
     gpu, build = choose_device(Compute("cuda", bfloat16=False)), partial(ResNet, 8, 2)
-    network = fit(build, replace(COURSE, batches=partial(crops, place="cuda")), gpu, 1)
+    network = fit(build, replace(PLAN, batches=partial(crops, place="cuda")), gpu, 1)
     inputs, cpu = torch.randn(4, 16, 8), replace(CPU, dtype=torch.float32)
-    np.testing.assert_allclose(
-        *(network.log_posteriors(build, inputs, d) for d in (gpu, cpu)), atol=1e-2
-    )
+    np.testing.assert_allclose(*(network.log_posteriors(inputs, d) for d in (gpu, cpu)), atol=1e-2)

@@ -11,17 +11,18 @@ QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
 SLOW = ["--set", "em.tolerance=0", "--set", "gmm.passes=1000000", "--systems", "gmm", "--nj", "1"]
 
 
+@pytest.mark.slow
 def test_a_run_killed_in_every_stage_ends_as_an_undisturbed_one(tiny, tmp_path):
     work = tmp_path / "work"
     command = [*ASC, "run", "--config", TINY, "--work-dir", work, "--nj", "2"]
-    lists = "assemble index train_gaussian align train_frame_nnet apply_frame_nnet train_units"
+    moments = "data/log/assemble_all feats/log/index_mfcc_all exp/fold1/gmm_hmm/log/train.1"
+    moments += " exp/fold1/ali/log/ali.1 exp/fold1/dnn_gmm/log/train exp/fold1/dnn/log/decode.1"
+    moments += " exp/fold1/units/log/train exp/fold1/lsa/train/log/decode exp/fold1/cnn/log/train.1"
     finished = {}
-    for name in [*lists.split(), "apply_lsa", "train_clip_nnet", "report", "package"]:
+    for name in [*moments.split(), "exp/log/report"]:
         with subprocess.Popen(command, **QUIET) as driver:
-            claims = work / f"exp/tasks/{name}.claims"
-            wait_for(
-                lambda claims=claims, driver=driver: claims.exists() or driver.poll() is not None
-            )
+            log = work / f"{name}.log"
+            wait_for(lambda log=log, driver=driver: log.exists() or driver.poll() is not None)
             assert driver.poll() is None, driver.stderr.read()
             for process in processes_in(work):
                 with suppress(ProcessLookupError):
@@ -38,7 +39,7 @@ def test_a_run_killed_in_every_stage_ends_as_an_undisturbed_one(tiny, tmp_path):
 @pytest.fixture
 def busy(work):
     with subprocess.Popen([*ASC, "run", *SLOW], cwd=work, **QUIET) as driver:
-        wait_for(lambda: list(work.glob("exp/tasks/train_gaussian.*.status")))
+        wait_for(lambda: list(work.glob("exp/tasks/train.*.status")))
         yield driver
         driver.kill()
 
@@ -58,13 +59,13 @@ def test_a_job_that_its_launcher_cannot_cancel_ends_by_itself(work, tmp_path):
     (tmp_path / "run.sh").chmod(0o755)
     command = [*ASC, "run", *SLOW, "--cmd", tmp_path / "run.sh"]
     with subprocess.Popen(command, cwd=work, **QUIET) as driver:
-        wait_for(lambda: list(work.glob("exp/tasks/train_gaussian.*.status")))
+        wait_for(lambda: list(work.glob("exp/tasks/train.*.status")))
         driver.kill()
     assert wait_for(lambda: not processes_in(work), 20)
 
 
 def test_a_job_killed_for_memory_is_reported_so(work, busy):
-    status = next(work.glob("exp/tasks/train_gaussian.*.status"))
+    status = next(work.glob("exp/tasks/train.*.status"))
     os.kill(int(status.name.split(".")[-2]), signal.SIGKILL)
     said = busy.communicate()[1]
     assert busy.returncode == 1

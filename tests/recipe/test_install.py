@@ -25,6 +25,7 @@ def checkout(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
 def test_each_kind_of_install_runs_the_demo_in_an_empty_folder(tiny, checkout, tmp_path, kind):
     venv, empty = tmp_path / "venv", tmp_path / "empty"

@@ -123,11 +123,30 @@ def test_small_lonely_silent_and_numeric_classes(tmp_path):
         assert results(work)["systems"][system]["by_class"]["0"] == 1
 
 
+@pytest.mark.slow
 def test_a_fold_that_is_left_with_one_class(tmp_path):
     corpus = make_folder(tmp_path / "in", ["bus"], files=2)
     write_audio(corpus / "park/1.wav", sound("park"))
     run_folder(corpus, tmp_path / "w", systems="vote,asm_svm,asm_dnn,fusion")
     assert all(own["by_class"]["park"] == 0 for own in results(tmp_path / "w")["systems"].values())
+
+
+def test_fusion_runs_on_very_little_audio(tmp_path):
+    corpus = make_folder(tmp_path / "in", files=2, seconds=0.05)
+    said = asc("train", corpus, tmp_path / "m", "--set", "fusion.members=stats,gmm").stdout
+    assert "Cross-validated accuracy" in said
+    assert re.findall(r"^Stage (\d+)", said, re.MULTILINE) == ["0", "1", "8", "9", "10"]
+
+
+def test_clips_of_one_size_and_time_that_swap_places_are_noticed(tmp_path):
+    corpus, work = make_folder(tmp_path / "in", files=3), tmp_path / "work"
+    for path in corpus.glob("*/*.wav"):
+        os.utime(path, (1e9, 1e9))
+    run_folder(corpus, work)
+    for source, target in ("bus/1.wav", "x"), ("park/1.wav", "bus/1.wav"), ("x", "park/1.wav"):
+        (corpus / source).rename(corpus / target)
+    run_folder(corpus, work)
+    assert results(work)["systems"]["gmm"]["by_split"]["fold1"] == 0
 
 
 def test_what_cannot_be_trained_is_refused(tmp_path):

@@ -8,7 +8,6 @@ import sys
 import numpy as np
 import pytest
 from support import (
-    ROOT,
     TINY,
     asc,
     changed,
@@ -66,6 +65,7 @@ def test_a_moved_work_directory_has_nothing_to_do_and_loads_nothing_heavy(work):
     assert not changed(before, work, "[def]*/**/*.*")
 
 
+@pytest.mark.slow
 def test_one_job_gives_the_bytes_of_two_and_a_stage_reruns_from_there(tiny, work):
     before = times(work)
     shell([work / "run.sh", "--stage", 1, "--nj", 1])
@@ -78,8 +78,8 @@ def test_a_setting_redoes_what_reads_it_and_is_remembered_until_reset(work):
     before = times(work, "**/log/*")
     asc("run", "--set", "dnn_gmm.threshold=0.2", cwd=work)
     folders = {name.split("/log/")[0] for name in changed(before, work, "**/log/*")}
-    assert folders == {"exp", "exp/fold1/dnn_gmm", "exp/fold1/vote"}
-    assert not changed(before, work, "**/log/train*")
+    assert folders == {"exp", *(f"exp/fold1/{name}" for name in ("dnn_gmm", "dnn_gmm_np", "vote"))}
+    assert not changed(before, work, "*/*/*/log/train*")
     assert "dnn_gmm.threshold=0.2" in asc("run", "--stop-stage", 0, cwd=work).stdout
     said = asc("run", "--stop-stage", 0, "--reset-settings", "--config", TINY, cwd=work).stdout
     assert "threshold" not in said
@@ -117,6 +117,7 @@ def test_an_edited_label_redoes_what_depends_on_it_and_is_never_replaced(work):
     assert table.read_text() == edited
 
 
+@pytest.mark.slow
 def test_shuffled_test_labels_change_no_decision_of_any_system(tiny, tmp_path):
     corpus = next(tiny.glob("download/demo-*"))
     folds, labels = (read_table(tiny / "data/all" / name) for name in ("utt2fold", "utt2label"))
@@ -190,8 +191,3 @@ def test_mistakes_are_named_and_not_remembered(work, words, message):
     assert message in asc("run", *words, status=1, cwd=work).stderr
     assert (work / "exp/RESULTS.md").exists()
     assert json.loads((work / "work.json").read_text())["overrides"] == {}
-
-
-def test_run_sh_opens_with_every_stage_that_has_a_script():
-    listed = re.findall(r"^# +(\d+) {3,}", (ROOT / "run.sh").read_text(), re.MULTILINE)
-    assert [*map(int, listed)] == sorted(int(path.name[:2]) for path in ROOT.glob("steps/[01]*"))

@@ -4,7 +4,7 @@ from scipy.special import softmax
 from sklearn import metrics
 
 from asc.report.results import figures_of
-from asc.scoring.calibration import fit_sharpness
+from asc.scoring.calibration import calibrate
 from asc.scoring.metrics import Decisions
 
 
@@ -61,14 +61,18 @@ def test_uncertainty_comes_from_recordings():
     assert faultless.interval() == pytest.approx((0.025 ** (1 / 20), 1))
 
 
+def inverse_temperature(scores, labels):
+    return calibrate(scores, labels).inverse_temperature
+
+
 def test_missing_a_rare_class_lowers_confidence():
     labels = np.r_[np.zeros(200, int), 1, 1]
-    assert softmax(fit_sharpness(np.tile([1.0, 0], (202, 1)), labels) * np.r_[1, 0])[
+    assert softmax(inverse_temperature(np.tile([1.0, 0], (202, 1)), labels) * np.r_[1, 0])[
         0
     ] == pytest.approx(0.8, abs=0.01)
 
 
 def test_a_known_temperature_is_recovered_and_no_errors_do_not_mean_certainty():
     logits, truth = sampled(5000)
-    assert fit_sharpness(30 * logits, truth) == pytest.approx(1 / 30, rel=0.07)
-    assert softmax(fit_sharpness(np.eye(4), np.arange(4)) * np.eye(4)[0]).max() < 0.9
+    assert inverse_temperature(30 * logits, truth) == pytest.approx(1 / 30, rel=0.07)
+    assert softmax(inverse_temperature(np.eye(4), np.arange(4)) * np.eye(4)[0]).max() < 0.9

@@ -7,9 +7,11 @@ import pytest
 
 from asc.base.settings import Settings
 from asc.hmm.topology import Graph, Topology, ergodic
-from asc.systems.combination import Fusion, Vote
-from asc.systems.dnn import Dnn, DnnGmm, frame_votes, subclass_priors
+from asc.scoring.decision import Decision
+from asc.systems.dnn import Dnn, DnnGmm, DnnGmmWithoutPriors, frame_votes, subclass_priors
 from asc.systems.dnn_hmm import hybrid_scores
+from asc.systems.fusion import Fusion
+from asc.systems.vote import Vote
 
 SETTINGS, CLIP, FIRSTS = Settings.defaults(), {"fbank": None}, np.array([0, 2])
 
@@ -39,8 +41,9 @@ def test_equations_6_and_7():
 
 def test_a_subclass_with_prior_0_votes_only_without_priors():
     posteriors = [[0.02, 0.02, 0.06, 0.9]] * 2 + [[0.6, 0.1, 0.1, 0.2]]
-    model = DnnGmm(network(posteriors), FIRSTS, np.array([0.5, 0.5, 0.5, 0]))
-    assert [scores.argmax() for scores in model.apply(CLIP, SETTINGS)] == [1, 0]
+    fields = network(posteriors), FIRSTS, np.array([0.5, 0.5, 0.5, 0])
+    models = DnnGmmWithoutPriors(*fields), DnnGmm(*fields)
+    assert [model.apply(CLIP, SETTINGS).argmax() for model in models] == [1, 0]
 
 
 def test_a_clip_with_no_vote_falls_back_on_summed_posteriors():
@@ -81,4 +84,6 @@ def test_vote_is_the_majority_and_posteriors_break_a_tie(members, winner):
 
 def test_fusion_weighs_its_members_equally():
     clip = {"a": np.array([0.0, -2]), "b": np.array([-4.0, 0])}
-    assert Fusion(2.0).apply(clip, SETTINGS).tolist() == [-4, -2]
+    fusion = Fusion(Decision(2.0))
+    assert (raw := fusion.apply(clip, SETTINGS)).tolist() == [-2, -1]
+    assert np.diff(fusion.decision.log_probabilities(raw)) == pytest.approx(2)

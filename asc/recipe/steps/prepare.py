@@ -1,4 +1,4 @@
-"""The commands behind stage 0: read every file, and write the data directories."""
+"""The tasks of stage 0: read every file, and write the data directories."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from natsort import natsorted
 
 from asc.base.errors import AscError
 from asc.base.files import read_json, read_text, write_json, write_lines, write_text
+from asc.base.layout import FULL, LOG_FOLDER, Layout
 from asc.base.progress import track
 from asc.base.settings import Settings
 from asc.base.text import one_line
@@ -24,20 +25,20 @@ from asc.recipe import migration
 
 NOTES_FILE = "notes.txt"
 DAMAGE_FILE = "damaged.txt"
-PROBLEMS_LOG = Path("exp/log/validate.log")
+PROBLEMS_LOG = LOG_FOLDER / "validate.log"
 
 _CLIP_TABLES = [name for name in UTTERANCE_TABLES if name != "feats.scp"]
 TABLES = ("wav.scp", SOURCE_FILE, *_CLIP_TABLES)
-_PIECE_TABLES = ("wav.scp", "segments", "feats.scp", "utt2hash")
 _PROBLEMS_SHOWN = 20
 
 
-def inspect_piece(listed: Path, output: Path) -> None:
-    """Beside `output` go the problems alone, which the next run tries again."""
-    piece = read_json(listed)
+def inspect_piece(settings: Settings, listed: str) -> None:
+    """Beside what is found go the problems alone, which the next run tries again."""
+    piece = read_json(Path(listed))
+    output = Path(listed).with_suffix(".found")
     sources = track(piece["sources"], len(piece["sources"]), "files")
     found = {source: inspect(source, piece["kind"]) for source in sources}
-    found = migration.with_released_digests(found, output)
+    found = migration.with_released_digests(found, piece["sources"], output.parent)
     write_json(output, {source: asdict(file) for source, file in found.items()})
     problems = {source: file.problem for source, file in found.items() if file.problem}
     write_json(output.with_suffix(".failed"), problems)
@@ -50,7 +51,10 @@ def has_repairs(output: Path, kind: str) -> bool:
     return any(inspect(source, kind).problem != problem for source, problem in problems.items())
 
 
-def assemble_data_dir(prefix: Path, target: Path, corpus: Path | None, settings: Settings) -> None:
+def assemble_data_dir(settings: Settings, prefix: str, folder: str, tests: str = "") -> None:
+    """An evaluation set `tests` a corpus, and takes its rate and its classes."""
+    target = Path(folder)
+    corpus = Path(tests) if tests else None
     stored = read_json(Path(f"{prefix}.json"))
     pieces = (read_json(Path(f"{prefix}.{n + 1}.found")) for n in range(stored.pop("pieces")))
     found = {source: FileInfo(**values) for piece in pieces for source, values in piece.items()}
@@ -108,7 +112,7 @@ def describe_data_dir(folder: Path) -> Iterator[str]:
         yield f"{len(keys):7} {recordings:11} {minutes:9.2f}  {one_line(name)}"
 
 
-def _read(folder: Path) -> tuple[DataDir, Source]:
+def read_prepared(folder: Path) -> tuple[DataDir, Source]:
     source = Source.read(folder)
     # With audio, feats.scp comes from stage 1.
     return DataDir.read(
@@ -123,13 +127,15 @@ def _write(data: DataDir, source: Source, folder: Path) -> None:
         write_lines(folder / "frame_shift", [str(source.frame_shift)])
 
 
-def _for_training(data: DataDir, source: Source, settings: Settings) -> DataDir:
+def for_training(data: DataDir, source: Source, settings: Settings) -> DataDir:
     wanted = settings.corpus.channel_variants
     return splits.with_channel_variants(data, source.rate) if wanted else data
 
 
-def write_splits(folder: Path, target: Path, settings: Settings) -> None:
-    data, source = _read(folder)
+def write_splits(settings: Settings, root: str) -> None:
+    layout = Layout(Path(root))
+    folder = layout.corpus
+    data, source = read_prepared(folder)
     if problems := find_problems(data, needs_labels=True):
         raise AscError(f"{folder}/{problems[0]}")
     skipped = DataDir.read(folder / "skipped") if (folder / "skipped").is_dir() else DataDir({})
@@ -138,22 +144,10 @@ def write_splits(folder: Path, target: Path, settings: Settings) -> None:
         train = data.subset(splits.trained_by(data, fold))
         if not train["utt2label"]:
             raise AscError(f"fold {fold} has no clips to train on.")
-        _write(_for_training(train, source, settings), source, target / f"fold{fold}/train")
-        _write(data.subset(splits.tested_by(data, fold)), source, target / f"fold{fold}/test")
+        _write(for_training(train, source, settings), source, layout.train(f"fold{fold}"))
+        _write(data.subset(splits.tested_by(data, fold)), source, layout.test(f"fold{fold}"))
         if lost := splits.tested_by(skipped, fold):
-            skipped.subset(lost).write(target / f"fold{fold}/test/skipped")
-    _write(_for_training(data, source, settings), source, target / "full/train")
-    write_lines(target / "classes.txt", sorted(set(data["utt2label"].values())))
-    write_lines(target / "folds.txt", [f"fold{fold}" for fold in folds])
-
-
-def write_pieces(folder: Path, target: Path, settings: Settings) -> None:
-    data, source = _read(folder)
-    pieces = list(splits.cut_into_pieces(data))
-    for number, keys in enumerate(pieces, 1):
-        piece = data.subset(keys)
-        piece = piece if data["utt2set"] else _for_training(piece, source, settings)
-        # No labels, so that correcting one leaves the features alone.
-        DataDir({name: piece[name] for name in _PIECE_TABLES}).write(target / str(number))
-        source.write(target / str(number))
-    write_lines(target / "num_jobs", [str(len(pieces))])
+            skipped.subset(lost).write(layout.test(f"fold{fold}") / "skipped")
+    _write(for_training(data, source, settings), source, layout.train(FULL))
+    write_lines(layout.classes, sorted(set(data["utt2label"].values())))
+    write_lines(layout.fold_list, [f"fold{fold}" for fold in folds])
