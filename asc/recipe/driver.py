@@ -163,6 +163,10 @@ class _Run(Runner):
         variables |= {"nj": str(self._options.nj), "ASC_RECIPE": str(recipe_root())}
         run_script(script, variables | {"PATH": jobs.path_with_asc(os.environ)}, self._do_step)
         self._end_stage()
+        made = {folder.name for folder in self._planner.makers}
+        for name in settings.run.systems if self._options.stop_stage is None else ():
+            if not is_known(name) and name not in made and not any(Layout().exp.glob(f"*/{name}")):
+                raise AscError(f"no line of {script} trains a model named '{name}'.")
 
     def _do_step(self, words: list[str], environment: dict[str, str]) -> int:
         self._launch = replace(self._launch, environment=environment)
@@ -208,7 +212,7 @@ class _Run(Runner):
         line = Line.parse(words, self._work.settings)
         wanted = []
         for own in line.for_each_split(Layout().splits):
-            for step in self._planner.steps(own):
+            for step in self._steps(own):
                 self._stage_of |= dict.fromkeys(self._new_steps(step), self._stage)
                 if self._wants(step, own):
                     wanted.append(step)
@@ -217,6 +221,16 @@ class _Run(Runner):
             self._stage.has_steps |= bool(wanted)
         self._line = shlex.join(line.words)
         self.run(wanted, self._launch.for_line(line))
+
+    def _steps(self, line: Line) -> list[Step]:
+        """A model that was made by hand need exist only in the splits that the run covers."""
+        try:
+            return self._planner.steps(line)
+        except AscError:
+            split = self._work.settings.model.split if line.verb == "package" else line.split
+            if not split or self._scope.systems_of(split):
+                raise
+            return []
 
     def _new_steps(self, step: Step) -> list[Step]:
         if step in self._stage_of:

@@ -80,7 +80,13 @@ def test_a_model_that_was_made_by_hand_gets_a_row_while_it_is_current(work):
     shell([ROOT / "steps/05_decode.sh", *folders], cwd=work)
     asc("run", cwd=work)
     assert results(work)["systems"]["mine"] == results(work)["systems"]["gmm_hmm"]
-    asc("run", "--systems", "gmm", "--set", "gmm_hmm.passes=1", cwd=work)
+    asc("run", "--folds", 1, "--systems", "fusion", "--set", "fusion.members=stats,mine", cwd=work)
+    assert "mine_calibrated" in results(work)["systems"]
+    assert (
+        "trains a model named 'train'"
+        in asc("run", "--systems", "train", cwd=work, status=1).stderr
+    )
+    asc("run", "--folds", 1, "--systems", "gmm", "--set", "gmm_hmm.passes=1", cwd=work)
     assert "mine" not in results(work)["systems"]
 
 
