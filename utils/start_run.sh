@@ -11,11 +11,13 @@ if [ -z "${ASC_RUN:-}" ]; then
 fi
 
 # The run sets these, and nj, train_cmd, decode_cmd and cuda_cmd.
-: "${has_evaluation:?}" "${own_systems=}" "${model_system:?}" "${model_split:?}"
+: "${has_evaluation:?}" "${own_systems=}" "${model_system:?}" "${model_split:?}" "${stop_stage=}"
 
 # stage NUMBER [TITLE]: whether to enter it, by --stage and --stop-stage.
 stage() {
   local status=0
+  # Asking the run takes 30 ms, which a short run would notice ten times over.
+  [ -z "$stop_stage" ] || [ "${1%.*}" -le "$stop_stage" ] || return 1
   asc step stage "$@" || status=$?
   [ "$status" -le 1 ] || exit "$status"
   return "$status"

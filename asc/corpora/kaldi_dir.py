@@ -56,11 +56,13 @@ class Locator:
         self.file = cache(self._file)
 
     def _file(self, name: str) -> Path:
-        paths = [self._finder.find(folder / name) for folder in self.folders]
+        is_absolute = os.path.isabs(name)
+        places = [Path(name)] if is_absolute else [folder / name for folder in self.folders]
+        paths = [*map(self._finder.find, places)]
         if not (found := [path for path in paths if os.path.exists(path)]):
             check_text(name, self._table)
             return paths[0]
-        if Path(name).is_absolute():
+        if is_absolute:
             return found[0]
         if len(real := sorted({path.resolve() for path in found})) > 1:
             raise AscError(f"'{name}' could be {' or '.join(map(str, real))}")

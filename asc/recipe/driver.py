@@ -161,6 +161,8 @@ class _Run(Runner):
         with suppress(AscError, OSError):
             self._remembered = read_json(STEPS_FILE).get(self._context, {})
         variables |= {"nj": str(self._options.nj), "ASC_RECIPE": str(recipe_root())}
+        stop = self._options.stop_stage
+        variables["stop_stage"] = "" if stop is None else str(stop)
         run_script(script, variables | {"PATH": jobs.path_with_asc(os.environ)}, self._do_step)
         self._end_stage()
         made = {folder.name for folder in self._planner.makers}

@@ -1,5 +1,6 @@
 """Feature archives, written once for a set and all its subsets, and each directory's index."""
 
+import os
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -21,6 +22,8 @@ from asc.recipe.data_set import DataSet
 from asc.recipe.stamps import read_stamp
 from asc.recipe.steps.pieces import PIECE_TABLES, Pieces
 from asc.recipe.task import Step, Task, action_of
+
+_LIGHT_BYTES = 2**28  # that are read sooner than a job starts
 
 
 @dataclass(eq=False, kw_only=True)
@@ -93,6 +96,7 @@ class Features(Step):
                 [str(one / f"{name}.sum") for one in folders]
                 + [str(one / indexes[name].name) for one in self.subsets],
                 self.settings.values(settings_of([name])),
+                "here" if sum(map(os.path.getsize, archives[name])) < _LIGHT_BYTES else "job",
             )
             for name in names
         ]
